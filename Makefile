@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCES := $(shell find app client server workers analysis networks protocol -name '*.py')
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint bench
+
+demo: .venv/core .venv/kernels
+	$(BIN)/cladon run examples/retina.toml
+
+test: lint .venv/kernels
+	$(BIN)/pytest
+
+lint: .venv/dev .layout
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	cd .layout && ../$(BIN)/mypy --config-file ../pyproject.toml -p cladon
+	cd .layout && ../$(BIN)/lint-imports --config ../pyproject.toml --no-cache
+
+bench: .venv/dev .venv/kernels
+	$(BIN)/python -m benchmarks.retina
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/core: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[dev]'
+	@touch $@ .venv/core
+
+# numba notices an edit to a kernel's own file, but not to a kernel that it calls in another.
+.venv/kernels: $(shell grep -l '@kernel' $(SOURCES)) | $(BIN)/python
+	@find $(sort $(dir $^)) -name '*.nb[ic]' -delete
+	@touch $@
+
+# mypy and import-linter don't follow the package mapping, so they get the installed layout.
+.PHONY: .layout
+.layout:
+	@rm -rf .layout/cladon && mkdir -p .layout/cladon
+	@ln -s $(addprefix ../../,$(wildcard app/*.py) client server workers analysis networks protocol) .layout/cladon/

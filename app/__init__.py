@@ -1,0 +1,1 @@
+"""Cladon: neuroevolution as a service."""

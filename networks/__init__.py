@@ -1,0 +1,1 @@
+"""From a genome to a network; running, decomposing and describing it."""

@@ -1,0 +1,1 @@
+"""Modules: finding them in a network, and comparing decompositions."""

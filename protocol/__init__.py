@@ -1,0 +1,1 @@
+"""What the parts of Cladon agree on: experiments, arrays, messages and limits."""

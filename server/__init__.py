@@ -1,0 +1,1 @@
+"""The coordinator, which owns the populations and selection."""

@@ -1,0 +1,1 @@
+"""Workers, which develop and evaluate the genomes that a coordinator sends."""
