@@ -1,0 +1,15 @@
+"""The built-in tasks."""
+
+from typing import NamedTuple
+
+
+class BuiltIn(NamedTuple):
+    location: str  # MODULE:NAME, imported only when a run needs it
+    requires: str | None = None  # a module that an extra installs
+    extra: str | None = None
+
+
+# By what a worker offers, which is `TaskSettings.offer`.
+BUILT_IN = {
+    "retina": BuiltIn("cladon.workers.tasks.retina:RetinaTask"),
+}

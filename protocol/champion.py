@@ -1,0 +1,29 @@
+"""A network as JSON: the form in which results carry their champion."""
+
+from typing import NotRequired, TypedDict
+
+FORMAT = 1
+
+
+class Node(TypedDict):
+    id: str
+    role: str  # "input", "hidden" or "output"
+    module: int
+    bias: NotRequired[float]
+    activation: NotRequired[str]
+    gain: NotRequired[float]
+    position: NotRequired[list[float]]
+
+
+class Link(TypedDict):
+    source: str
+    target: str
+    weight: float
+
+
+class NetworkDocument(TypedDict):
+    """Inputs, then hidden neurons in evaluation order, then outputs."""
+
+    format: int
+    nodes: list[Node]
+    links: list[Link]

@@ -1,0 +1,32 @@
+"""The errors that Cladon raises for its users."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class CladonError(Exception):
+    """Something went wrong that the message explains in full."""
+
+
+class InputError(CladonError, ValueError):
+    """An experiment, file or argument is wrong. Exit status 2, or HTTP 400."""
+
+
+class NotFoundError(InputError):
+    """No study or run has that id. Exit status 2, or HTTP 404."""
+
+
+class UnreachableError(CladonError, ConnectionError):
+    """The coordinator doesn't answer."""
+
+
+def closest(word: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
+    return next(iter(difflib.get_close_matches(word.lower(), list(known), 1, cutoff)), None)
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the right spelling, or else every choice."""
+    known = list(known)
+    if match := closest(word, known):
+        return f'Did you mean "{match}"?'
+    return f"Choose from: {', '.join(known)}."

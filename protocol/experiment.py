@@ -1,0 +1,185 @@
+"""An experiment: settings, varied by treatments, each repeated on the same seeds."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, JsonValue, SerializeAsAny
+
+from cladon.protocol import limits
+from cladon.protocol.algorithms import AlgorithmSettings
+from cladon.protocol.description import Description
+from cladon.protocol.encodings import EncodingSettings
+from cladon.protocol.errors import InputError, suggest
+from cladon.protocol.objectives import ObjectiveSettings
+from cladon.protocol.schema import Count, Document, Model, Name, Positive, validate
+from cladon.protocol.tasks import TaskSettings
+
+AnyTask = Annotated[SerializeAsAny[TaskSettings], BeforeValidator(TaskSettings.choose)]
+AnyEncoding = Annotated[SerializeAsAny[EncodingSettings], BeforeValidator(EncodingSettings.choose)]
+AnyAlgorithm = Annotated[
+    SerializeAsAny[AlgorithmSettings], BeforeValidator(AlgorithmSettings.choose)
+]
+AnyObjective = Annotated[
+    SerializeAsAny[ObjectiveSettings], BeforeValidator(ObjectiveSettings.choose)
+]
+
+
+def _as_table(value: JsonValue | Model) -> JsonValue:
+    if isinstance(value, Model):
+        return value.model_dump(mode="json", exclude_unset=True)
+    return {"name": value} if isinstance(value, str) else value
+
+
+# A table as written: keys and values, a bare name, or one of the typed settings.
+Written = Annotated[Document, BeforeValidator(_as_table)]
+
+SOLE_TREATMENT = "default"
+DEFAULTS: dict[str, Document] = {
+    "encoding": {"name": "layered"},
+    "algorithm": {"name": "nsga2"},
+    "stop": {"generations": 300},
+}
+BUDGETS = ("generations", "evaluations", "seconds")
+
+
+class Stop(Model):
+    """A run ends at whichever comes first."""
+
+    generations: Count | None = None
+    evaluations: Positive | None = None
+    seconds: Annotated[float, Field(gt=0)] | None = None
+    fitness: float | None = None
+
+    @classmethod
+    def place(cls) -> str:
+        return "in [stop]"
+
+
+class Settings(Model):
+    """One treatment, with every default filled in."""
+
+    task: AnyTask
+    objectives: Annotated[list[AnyObjective], Field(max_length=limits.OBJECTIVES)] = []
+    encoding: AnyEncoding
+    algorithm: AnyAlgorithm
+    stop: Stop
+
+    def check(self, task: Description) -> None:
+        population = self.algorithm.population
+        self.encoding.check(task, population)
+        for index, objective in enumerate(self.objectives):
+            objective.check(task, f"objectives[{index}]")
+            if objective in self.objectives[:index]:
+                raise InputError(f"objectives[{index}] repeats {objective.name}: keep one.")
+        if self.stop.evaluations and self.stop.evaluations < population:
+            raise InputError(
+                f"stop.evaluations is {self.stop.evaluations}, but the first generation alone takes"
+                f" {population}. Raise it, or lower algorithm.population."
+            )
+
+
+class Experiment(Model):
+    """An experiment as its author wrote it. Each treatment's tables are checked by `settings`."""
+
+    name: Name | None = None
+    seed: Count = 1
+    replicates: Annotated[Positive, Field(le=limits.RUNS_IN_A_STUDY)] = 1
+    task: Written
+    objectives: list[Written] = []
+    encoding: Written = {}
+    algorithm: Written = {}
+    stop: Written = {}
+    treatments: dict[Name, Document] = {}
+
+    @classmethod
+    def place(cls) -> str:
+        return "at the top, before the first [table]"
+
+    @property
+    def treatment_names(self) -> list[str]:
+        return list(self.treatments) or [SOLE_TREATMENT]
+
+    def check(self) -> None:
+        """Raise InputError for any mistake that can be found without a worker."""
+        runs = self.replicates * len(self.treatment_names)
+        if runs > limits.RUNS_IN_A_STUDY:
+            raise InputError(
+                f"replicates times treatments makes {runs:,} runs, and the limit is"
+                f" {limits.RUNS_IN_A_STUDY:,}. Split the study."
+            )
+        for treatment in self.treatment_names:
+            self.settings(treatment, self.task_of(treatment).describe())
+
+    def task_of(self, treatment: str) -> TaskSettings:
+        with self._blaming(treatment):
+            return validate(_TaskOnly, {"task": self._written(treatment)["task"]}).task
+
+    def settings(self, treatment: str, task: Description | None) -> Settings:
+        """The treatment over the base over the task's defaults, checked against the task.
+
+        Without a description, only what doesn't depend on one is checked.
+        """
+        written = self._written(treatment)
+        if task is None and "name" not in _table(written["encoding"]):
+            written["encoding"] = {}  # which keys are right depends on the task's encoding
+        for name, generic in DEFAULTS.items():
+            default = _fill(name, task.defaults.get(name, {}) if task else {}, generic)
+            if isinstance(table := written[name], dict):
+                written[name] = _fill(name, table, default)
+        with self._blaming(treatment):
+            settings = validate(Settings, written)
+            if task:
+                settings.check(task)
+        return settings
+
+    def _written(self, treatment: str) -> Document:
+        written: Document = self.model_dump(include=set(Settings.model_fields))
+        for key, value in self.treatments.get(treatment, {}).items():
+            if key not in written:
+                raise InputError(
+                    f"treatments.{treatment}.{key} can't be set in a treatment."
+                    f" {suggest(key, written)}"
+                )
+            written[key] = _merge(written[key], value if key == "objectives" else _as_table(value))
+        return written
+
+    @contextmanager
+    def _blaming(self, treatment: str) -> Iterator[None]:
+        """Point a mistake at the treatment, when it's the treatment that sets that key."""
+        try:
+            yield
+        except InputError as error:
+            changes = self.treatments.get(treatment, {})
+            lines = []
+            for line in str(error).splitlines():
+                table, key, *_ = re.split(r"\W", line)
+                change = changes.get(table)
+                own = key in change if isinstance(change, dict) else table in changes
+                lines.append(f"treatments.{treatment}.{line}" if own else line)
+            raise InputError("\n".join(lines)) from None
+
+
+class _TaskOnly(Model):
+    task: AnyTask
+
+
+def _table(value: JsonValue) -> Document:
+    return value if isinstance(value, dict) else {}
+
+
+def _merge(under: JsonValue, over: JsonValue) -> JsonValue:
+    """Tables merge key by key. Anything else is replaced."""
+    if isinstance(under, dict) and isinstance(over, dict):
+        return under | {key: _merge(under.get(key), value) for key, value in over.items()}
+    return over
+
+
+def _fill(name: str, table: Document, defaults: Document) -> Document:
+    """The table, with those defaults that still apply to it."""
+    if name == "stop" and any(table.get(budget) is not None for budget in BUDGETS):
+        defaults = {key: value for key, value in defaults.items() if key not in BUDGETS}
+    elif "name" in defaults and table.get("name", defaults["name"]) != defaults["name"]:
+        defaults = {key: value for key, value in defaults.items() if key == "population"}
+    return _table(_merge(defaults, {k: v for k, v in table.items() if v is not None}))

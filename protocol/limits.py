@@ -1,0 +1,40 @@
+"""Every bound on queues, histories and messages, and the service's clocks."""
+
+from typing import Final
+
+# Experiments
+EXPERIMENT_BYTES: Final = 2**20
+NAME_LENGTH: Final = 100
+RUNS_IN_A_STUDY: Final = 10_000
+POPULATION: Final = 100_000
+GENES_IN_A_GENOME: Final = 2**20
+GENES_IN_A_POPULATION: Final = 2**27
+OBJECTIVES: Final = 16
+INPUTS_AND_OUTPUTS: Final = 10_000
+LAG: Final = 1_000
+REPEATS: Final = 1_000
+
+# The coordinator
+UNFINISHED_RUNS: Final = 100_000
+ACTIVE_RUNS: Final = 128
+EVALUATIONS_IN_FLIGHT: Final = 100_000  # for each run
+MEASUREMENTS_IN_FLIGHT: Final = 8  # for each run; breeding waits at this many
+DISTINCT_DECOMPOSITIONS: Final = 4_200  # modular diversity is exact up to this many
+STATISTICS_SAMPLE: Final = 200  # individuals behind each sampled row of history
+WORKERS: Final = 4_096
+PROCESSES: Final = 1_024  # for each worker
+
+# Messages
+MESSAGE_BYTES: Final = 2**26
+BATCH_BYTES: Final = 2**22
+ERROR_LENGTH: Final = 8_000
+QUEUED_MESSAGES: Final = 2 * PROCESSES  # for each worker's connection
+
+# Workers
+CACHED_TASKS: Final = 16  # set-up tasks that one process keeps
+
+# Seconds
+BATCH_SECONDS: Final = 0.5
+CHECKPOINT_SECONDS: Final = 4.0
+HEARTBEAT_SECONDS: Final = 1.0
+SILENCE_SECONDS: Final = 10.0  # a peer that says nothing for this long is taken as lost

@@ -1,0 +1,82 @@
+"""The `objectives` list: what is maximised beside the task's fitness."""
+
+from collections import Counter
+from typing import Annotated, ClassVar, Literal, TypeAlias
+
+from pydantic import Field
+
+from cladon.protocol.description import Description, Neurons
+from cladon.protocol.errors import InputError
+from cladon.protocol.schema import Choice, Count, Probability
+
+Measure: TypeAlias = Literal["modules", "behavior", "cost"]
+
+
+class ObjectiveSettings(Choice):
+    table: ClassVar[str] = "objectives"
+    choices: ClassVar[dict[str, type[Choice]]] = {}
+    needs: ClassVar[tuple[Measure, ...]] = ()  # what workers must return for this objective
+
+    probability: Probability = 1
+
+    def check(self, task: Description, path: str) -> None:
+        """Raise InputError, naming `path`, if this objective can't measure that task."""
+
+    @classmethod
+    def place(cls) -> str:
+        return 'in an entry of objectives, as { name = "user-modularity", ... }'
+
+
+class UserModularity(ObjectiveSettings):
+    needs: ClassVar[tuple[Measure, ...]] = ("modules",)
+
+    name: Literal["user-modularity"] = "user-modularity"
+    neurons: Neurons | None = None
+    modules: (
+        Annotated[list[Annotated[list[Count], Field(min_length=1)]], Field(min_length=1)] | None
+    ) = None
+
+    def check(self, task: Description, path: str) -> None:
+        neurons = self.neurons or task.compared
+        if self.modules is None:
+            if task.modules is None or neurons != task.compared:
+                raise InputError(
+                    f"{path}.modules is missing, and the task recommends none for neurons ="
+                    f' "{neurons}". List them, as modules = [[0, 1], [2, 3]].'
+                )
+            return
+        count = len(task.span(neurons))
+        kind = "inputs and outputs" if neurons == "both" else neurons
+        for neuron, times in Counter(n for module in self.modules for n in module).items():
+            if neuron >= count:
+                raise InputError(
+                    f"{path}.modules names neuron {neuron}, but the task's {kind} number {count}:"
+                    f" use 0 to {count - 1}."
+                )
+            if times > 1:
+                raise InputError(f"{path}.modules names neuron {neuron} twice: keep one.")
+
+
+class QModularity(ObjectiveSettings):
+    needs: ClassVar[tuple[Measure, ...]] = ("modules",)
+
+    name: Literal["q-modularity"] = "q-modularity"
+
+
+class ModularDiversity(ObjectiveSettings):
+    needs: ClassVar[tuple[Measure, ...]] = ("modules",)
+
+    name: Literal["modular-diversity"] = "modular-diversity"
+    neurons: Neurons | None = None
+
+
+class BehavioralDiversity(ObjectiveSettings):
+    needs: ClassVar[tuple[Measure, ...]] = ("behavior",)
+
+    name: Literal["behavioral-diversity"] = "behavioral-diversity"
+
+
+class ConnectionCost(ObjectiveSettings):
+    needs: ClassVar[tuple[Measure, ...]] = ("cost",)
+
+    name: Literal["connection-cost"] = "connection-cost"

@@ -1,0 +1,78 @@
+"""Everything that decides one run, and the results that follow from it."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from cladon.protocol.description import Behavior, Description
+from cladon.protocol.experiment import Settings
+from cladon.protocol.objectives import Measure
+from cladon.protocol.schema import Count, Model
+from cladon.protocol.table import Table
+
+PROBE_STEPS = 5
+
+
+class Column(NamedTuple):
+    dtype: type[np.generic]
+    shape: tuple[int, ...] = ()  # of one row
+
+
+class Plan(Model):
+    settings: Settings
+    task: Description
+    seed: Count
+
+    @cached_property
+    def behavior(self) -> Behavior:
+        probed = self.task.inputs * PROBE_STEPS * self.task.outputs
+        return self.task.behavior or Behavior(kind="bits", length=probed)
+
+    @cached_property
+    def needs(self) -> frozenset[Measure]:
+        """What is measured of every individual. A task's own behaviour vector comes for free."""
+        needs = {need for objective in self.settings.objectives for need in objective.needs}
+        return frozenset(needs | {"behavior"} if self.task.behavior else needs)
+
+    @cached_property
+    def sampled(self) -> frozenset[Measure]:
+        """What only the statistics need, and so is measured on a sample now and then."""
+        wanted: frozenset[Measure] = frozenset(("modules", "behavior"))
+        return wanted - self.needs
+
+    @cached_property
+    def result_columns(self) -> dict[str, Column]:
+        """What a worker returns for an evaluation. A fitness of NaN marks a failure."""
+        return {"fitness": Column(np.float64)} | self.columns(self.needs)
+
+    def columns(self, measures: Collection[Measure]) -> dict[str, Column]:
+        columns = {"id": Column(np.int64)}
+        if "modules" in measures:
+            columns["q"] = Column(np.float64)
+            columns["modules"] = Column(np.int16, (self.task.inputs + self.task.outputs,))
+        if "behavior" in measures:
+            length = self.behavior.length
+            bits = self.behavior.kind == "bits"
+            columns["behavior"] = (
+                Column(np.uint8, (-(-length // 8),)) if bits else Column(np.float64, (length,))
+            )
+        if "cost" in measures:
+            columns["cost"] = Column(np.float64)
+        return columns
+
+    def blank_results(self, count: int) -> Table:
+        """Results for that many evaluations, all of them failed."""
+        columns = {
+            name: np.zeros((count, *column.shape), column.dtype)
+            for name, column in self.result_columns.items()
+        }
+        columns["fitness"][:] = np.nan
+        return Table(columns)
+
+
+def replicate_seed(seed: int, replicate: int) -> int:
+    """Hashed, so that studies with neighbouring seeds share no runs."""
+    state = np.random.SeedSequence([replicate, seed]).generate_state(1, np.uint64)
+    return int(state[0]) >> 11

@@ -1,0 +1,90 @@
+"""From a file, a mapping or a typed object to a checked experiment."""
+
+import json
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from cladon.protocol import limits
+from cladon.protocol.errors import InputError
+from cladon.protocol.experiment import Experiment
+from cladon.protocol.schema import Model, show, validate
+
+Source: TypeAlias = str | os.PathLike[str] | Mapping[str, object] | Experiment
+
+
+def read_experiment(source: Source, **changes: object) -> Experiment:
+    """The experiment in `source`, with `changes` replacing its top-level keys."""
+    if isinstance(source, Experiment):
+        source = source.model_dump(exclude_unset=True)
+    if isinstance(source, Mapping):
+        return _check({**source, **changes})
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"An experiment is a file's path or a dict, not {type(source).__name__}.")
+    try:
+        return _check(_read_file(Path(source)) | changes)
+    except InputError as error:
+        lines = (f"{os.fspath(source)}: {line}" for line in str(error).splitlines())
+        raise InputError("\n".join(lines)) from None
+
+
+def parse_experiment(body: bytes) -> Experiment:
+    """The experiment in the JSON body of a request."""
+    return _check(_parse(body, "JSON"))
+
+
+def _read_file(path: Path) -> dict[str, object]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limits.EXPERIMENT_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"can't be read: {error.strerror}.") from None
+    return _parse(content, "JSON" if path.suffix.lower() == ".json" else "TOML")
+
+
+def _parse(content: bytes, language: str) -> dict[str, object]:
+    _check_size(len(content))
+    try:
+        text = content.decode("utf-8-sig")
+        document = json.loads(text) if language == "JSON" else tomllib.loads(text)
+    except UnicodeDecodeError as error:
+        raise InputError(f"byte {error.start} isn't UTF-8. Save the text as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"this isn't valid {language}: {error}.") from None
+    if not isinstance(document, dict):
+        raise InputError(f"an experiment is a table of settings, not {show(document)}.")
+    return document
+
+
+def _check(document: Mapping[str, object]) -> Experiment:
+    # By way of JSON, so that a file, a dict and a request with the same content mean the same.
+    try:
+        text = json.dumps(document, default=_plain, ensure_ascii=False).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"the experiment can't be written as JSON: {error}.") from None
+    _check_size(len(text))
+    document = json.loads(text)
+    if not document.keys() - Experiment.model_fields.keys() and "task" not in document:
+        raise InputError('task is missing. Add a [task] table with name = "retina", for example.')
+    experiment = validate(Experiment, document)
+    experiment.check()
+    return experiment
+
+
+def _check_size(size: int) -> None:
+    if size > limits.EXPERIMENT_BYTES:
+        raise InputError(f"the experiment is past the limit of {limits.EXPERIMENT_BYTES:,} bytes.")
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Model):
+        return value.model_dump(mode="json", exclude_unset=True)
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, range):
+        return list(value)
+    return str(value)

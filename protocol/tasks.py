@@ -1,0 +1,57 @@
+"""The [task] table. Built-in tasks are described here, so no worker is needed to check them."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import ConfigDict, Field
+
+from cladon.protocol import limits
+from cladon.protocol.description import Behavior, Description
+from cladon.protocol.schema import Choice, Name, Positive
+
+
+class TaskSettings(Choice):
+    table: ClassVar[str] = "task"
+    choices: ClassVar[dict[str, type[Choice]]] = {}
+
+    repeats: Annotated[Positive, Field(le=limits.REPEATS)] = 1
+    timeout: Annotated[float, Field(gt=0, le=1e6)] | None = None
+    device: Literal["cpu", "cuda"] | None = None
+
+    @property
+    def offer(self) -> str:
+        """What a worker must offer to be sent this task."""
+        return self.name
+
+    def describe(self) -> Description | None:
+        """The task's shape, or None when only a worker knows it."""
+        return None
+
+    @classmethod
+    def unregistered(cls, name: str) -> type["UserTask"]:
+        return UserTask
+
+
+class UserTask(TaskSettings):
+    """A task that workers were started with. Further keys are its own options."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: Name
+
+
+class Retina(TaskSettings):
+    name: Literal["retina"] = "retina"
+    variant: Literal["modular", "non-modular"] = "modular"
+
+    def describe(self) -> Description:
+        return Description(
+            inputs=8,
+            outputs=1,
+            behavior=Behavior(kind="bits", length=256),
+            modules=[[0, 1, 2, 3], [4, 5, 6, 7]],
+            defaults={
+                "encoding": {"name": "layered", "hidden": [8, 4, 2]},
+                "algorithm": {"population": 1000},
+                "stop": {"generations": 25_000},
+            },
+        )
