@@ -11,3 +11,17 @@ Function = TypeVar("Function", bound=Callable[..., object])
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the machine code on disk, and release the GIL while it runs."""
     return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+
+
+def kernel_part(function: Function) -> Function:
+    """Compile into the kernels that call it. Python can't call it, and it can't allocate.
+
+    In return it counts no references, so passing and slicing arrays is nearly free.
+    """
+    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(function, forceinline=True, error_model="numpy", **options))
+
+
+def kernel_view(function: Function) -> Function:
+    """A part that returns a slice of an array, which numba allows only if it is pasted in."""
+    return cast(Function, numba.njit(function, inline="always"))
