@@ -4,8 +4,13 @@ from collections.abc import Callable
 from typing import TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., object])
+
+# Casts for use inside kernels. An unsigned index spares numba its test for a negative one.
+signed = cast(Callable[[int], int], np.int64)
+unsigned = cast(Callable[[int], int], np.uint64)
 
 
 def kernel(function: Function) -> Function:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cladon.networks.compiled import kernel, kernel_part
+from cladon.networks.compiled import kernel, kernel_part, signed, unsigned
 from cladon.networks.modules.groups import (
     GRAPH,
     GROUP,
@@ -32,8 +32,9 @@ from cladon.networks.modules.lanes import WIDTH, absolute, empty_rows, load, max
 from cladon.networks.modules.tridiagonal import Tridiagonal
 from cladon.protocol.table import Array
 
-LARGEST_DENSE = 96
+LARGEST_DENSE = 96  # larger groups are solved one by one, from their links
 ZERO = 1e-8  # an entry within this share of the largest counts as zero
+_GRAPHS_AT_ONCE = 1024  # enough to fill the lanes, and few enough to stay in the processor's cache
 
 
 class Graphs(NamedTuple):
@@ -85,7 +86,7 @@ def bisect(graphs: Graphs) -> Decomposition:
         names=np.empty(WIDTH, np.int32),
         start=np.sin(np.arange(1.0, largest + 1) ** 2),
         matrix=empty_rows(dense * (dense + 1) // 2),
-        out_degree=reduced.pivot,
+        out_degree=reduced.pivot,  # free until the matrix is filled
         in_degree=reduced.factor,
         zero=np.empty((1, WIDTH)),
     )
@@ -99,9 +100,19 @@ def _bisect(
     graphs: Graphs, groups: Groups, block: _Block, lanczos: Lanczos, reduced: Tridiagonal, q: Array
 ) -> None:
     nodes, links = graphs.node_offsets, graphs.link_offsets
-    for i in range(len(q)):
-        add_graph(groups, i, nodes[i], nodes[i + 1] - nodes[i], links[i], links[i + 1] - links[i])
+    for first in range(0, len(q), _GRAPHS_AT_ONCE):
+        stop = min(first + _GRAPHS_AT_ONCE, len(q))
+        for i in range(first, stop):
+            size = nodes[i + 1] - nodes[i]
+            add_graph(groups, i, nodes[i], size, links[i], links[i + 1] - links[i])
+        _split_all(groups, block, lanczos, reduced)
+        for i in range(first, stop):
+            q[i] = groups.graphs[i].gain / max(groups.graphs[i].links, 1) ** 2
+            _number_modules(groups.lowest, graphs.present, nodes[i], nodes[i + 1])
 
+
+@kernel_part
+def _split_all(groups: Groups, block: _Block, lanczos: Lanczos, reduced: Tridiagonal) -> None:
     for size in range(len(groups.waiting) - 1, 1, -1):
         while groups.waiting[size] != NONE:
             count = _take(groups, size, block.names)
@@ -114,10 +125,6 @@ def _bisect(
                     store(reduced.vector, i, block.start[i])
                 project_dense(block.matrix, size, reduced)
             _split_by_sign(groups, size, count, block, reduced.vector)
-
-    for i in range(len(q)):
-        q[i] = groups.graphs[i].gain / max(groups.graphs[i].links, 1) ** 2
-        _number_modules(groups.lowest, graphs.present, nodes[i], nodes[i + 1])
 
 
 @kernel_part
@@ -150,7 +157,7 @@ def _fill(groups: Groups, size: int, count: int, block: _Block) -> None:
             block.out_degree[i, lane] = groups.nodes[members[i]].out_degree * per_link
             block.in_degree[i, lane] = groups.nodes[members[i]].in_degree
         for i in range(len(links)):
-            matrix[np.uint64(row_start(np.int64(links[i].high)) + links[i].low), lane] += scale
+            matrix[unsigned(row_start(signed(links[i].high)) + links[i].low), lane] += scale
 
     for i in range(size):
         out_i, in_i, total = load(block.out_degree, i), load(block.in_degree, i), spread(0.0)
@@ -180,8 +187,8 @@ def _split_by_sign(groups: Groups, size: int, count: int, block: _Block, vector:
 def _number_modules(lowest: Array, present: Array, first: int, stop: int) -> None:
     """Replace each node's lowest module-mate by the number of their module."""
     count = 0
-    for node in range(np.uint64(first), np.uint64(stop)):
-        leader = np.uint64(lowest[node])
+    for node in range(unsigned(first), unsigned(stop)):
+        leader = unsigned(lowest[node])
         lowest[node] = count if present[node] else NONE
         lowest[node] = lowest[leader]
         count += (leader == node) & present[node]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cladon.networks.batch import Networks
-from cladon.networks.compiled import kernel, kernel_part
+from cladon.networks.compiled import kernel, kernel_part, unsigned
 from cladon.networks.modules.bisection import Decomposition, Graphs, bisect
 from cladon.protocol.table import Array
 
@@ -26,12 +26,12 @@ def prune(networks: Networks) -> Graphs:
         link_offsets=np.array(networks.link_offsets, np.int64),
         links=np.empty((len(networks.source), 2), np.uint32),
     )
-    source, target = _unsigned(networks.source), _unsigned(networks.target)
+    source, target = _as_indices(networks.source), _as_indices(networks.target)
     kept = _prune(networks.inputs, networks.outputs, source, target, graphs)
     return graphs._replace(links=graphs.links[:kept])
 
 
-def _unsigned(neurons: Array) -> Array:
+def _as_indices(neurons: Array) -> Array:
     """Read-only whether or not it came so, since numba compiles anew for each kind of array."""
     view = np.ascontiguousarray(neurons, np.int32).view(np.uint32)
     view.flags.writeable = False
@@ -53,8 +53,8 @@ def _prune(inputs: int, outputs: int, source: Array, target: Array, graphs: Grap
         while _mark_sources(present, sources, targets):
             pass
         for link in range(len(sources)):
-            graphs.links[np.uint64(kept), 0] = sources[link]
-            graphs.links[np.uint64(kept), 1] = targets[link]
+            graphs.links[unsigned(kept), 0] = sources[link]
+            graphs.links[unsigned(kept), 1] = targets[link]
             kept += present[targets[link]]
         first, graphs.link_offsets[i + 1] = stop, kept
     return kept
@@ -65,7 +65,7 @@ def _mark_sources(present: Array, sources: Array, targets: Array) -> bool:
     """Mark what feeds a marked neuron, last target first. True if that must be done again."""
     again = False
     for back in range(len(sources)):
-        link = np.uint64(len(sources) - 1 - back)
+        link = unsigned(len(sources) - 1 - back)
         source, target = sources[link], targets[link]
         if source > target:  # this pass has already left the source's own links behind
             again |= present[target] & ~present[source]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from cladon.networks.compiled import kernel_part, kernel_view
+from cladon.networks.compiled import kernel_part, kernel_view, signed, unsigned
 from cladon.protocol.table import Array
 
 Record: TypeAlias = Any
@@ -70,23 +70,23 @@ def add_graph(
 
     linked, largest_degree = 0, 1
     for i in range(size):
-        degree = np.int64(nodes[i].out_degree + nodes[i].in_degree)
+        degree = signed(nodes[i].out_degree + nodes[i].in_degree)
         largest_degree = max(largest_degree, degree)
         groups.place[i] = linked
-        groups.members[0, np.uint64(first_node + linked)] = first_node + i
+        groups.members[0, unsigned(first_node + linked)] = first_node + i
         linked += degree > 0
 
     kept = 0
     for i in range(links):
         a, b = groups.place[given[i].high], groups.place[given[i].low]
-        link = groups.links[0, np.uint64(first_link + kept)]
+        link = groups.links[0, unsigned(first_link + kept)]
         link.high, link.low = max(a, b), min(a, b)
         kept += a != b  # no split cuts a self-link: it counts only in the degrees
 
     graph = groups.graphs[index]
     graph.links, graph.gain, graph.scale = links, 0, 1.0 / largest_degree
     if linked:
-        _queue(groups, index, np.int64(0), first_node, linked, first_link, kept)
+        _queue(groups, index, signed(0), first_node, linked, first_link, kept)
 
 
 @kernel_part
@@ -106,7 +106,7 @@ def split(groups: Groups, group: Record, size: int) -> None:
     members = members_of(groups, group, size)
     count = out_first = in_first = out_all = in_all = 0
     for i in range(size):
-        node, side = groups.nodes[members[i]], np.int64(groups.side[i])
+        node, side = groups.nodes[members[i]], signed(groups.side[i])
         count += side
         out_first += side * node.out_degree
         in_first += side * node.in_degree
@@ -122,8 +122,8 @@ def split(groups: Groups, group: Record, size: int) -> None:
         gain = expected_cut - graph.links * (group.links - first - second)
         if gain > enough:
             graph.gain += gain
-            index, half = np.int64(group.graph), 1 - group.half
-            member, link = np.int64(group.first_member), np.int64(group.first_link)
+            index, half = signed(group.graph), 1 - group.half
+            member, link = signed(group.first_member), signed(group.first_link)
             second_link = link + group.links - second
             _queue(groups, index, half, member, count, link, first)
             _queue(groups, index, half, member + count, size - count, second_link, second)
@@ -138,10 +138,10 @@ def _part_members(groups: Groups, group: Record, size: int, count: int) -> None:
     parts = groups.members[1 - group.half, group.first_member :]
     first = 0
     for i in range(size):
-        side = np.int64(groups.side[i])
+        side = signed(groups.side[i])
         place = i - first + side * (2 * first - i)
         groups.place[i] = place
-        parts[np.uint64(place + (1 - side) * count)] = members[i]
+        parts[unsigned(place + (1 - side) * count)] = members[i]
         first += side
 
 
@@ -153,10 +153,10 @@ def _part_links(groups: Groups, group: Record) -> tuple[int, int]:
     front, back = 0, len(links) - 1
     for i in range(len(links)):
         high, low = links[i].high, links[i].low
-        sides = np.int64(groups.side[high] + groups.side[low])
+        sides = signed(groups.side[high] + groups.side[low])
         high, low = groups.place[high], groups.place[low]
         # Writing to both free ends is cheaper than a branch that can't be predicted.
-        at_front, at_back = parts[np.uint64(front)], parts[np.uint64(back)]
+        at_front, at_back = parts[unsigned(front)], parts[unsigned(back)]
         at_front.high, at_front.low = at_back.high, at_back.low = high, low
         front += sides == 2
         back -= sides == 0

@@ -67,9 +67,11 @@ def project_sparse(
 
 @kernel_part
 def _restart(state: Lanczos, start: Array) -> None:
-    length = np.sqrt(_dot(start, start, len(start)))
+    squares = 0.0
     for i in range(len(start)):
-        state.previous[i], state.current[i] = 0.0, start[i] / length
+        squares += start[i] * start[i]
+    for i in range(len(start)):
+        state.previous[i], state.current[i] = 0.0, start[i] / np.sqrt(squares)
 
 
 @kernel_part
@@ -124,11 +126,3 @@ def _last_share(reduced: Tridiagonal, steps: int) -> float:
     for i in range(steps):
         squares += reduced.vector[i, 0] * reduced.vector[i, 0]
     return float(abs(reduced.vector[steps - 1, 0]) / np.sqrt(squares))
-
-
-@kernel_part
-def _dot(a: Array, b: Array, size: int) -> float:
-    total = 0.0
-    for i in range(size):
-        total += a[i] * b[i]
-    return total

@@ -59,9 +59,9 @@ def bisection(graph: nx.Graph) -> Bisection:
         matrix -= np.diag(matrix.sum(1))
         values, vectors = np.linalg.eigh(matrix / m)
         if len(group) * values[-1] / (4 * m) > LEAST_GAIN:
-            leading = vectors[:, values >= values[-1] - GAP * degree.max()]
-            vector = _break_ties(leading)
-            repeated_eigenvalue |= leading.shape[1] > 1
+            gaps = (values[-1] - values) / degree.max()
+            vector = _break_ties(vectors[:, gaps < 1e-11])
+            repeated_eigenvalue |= bool(gaps[-2] <= GAP)
             zero_entry |= bool(np.abs(vector).min() <= ENTRY)
             side = vector > 1e-8
             signs = np.where(side, 1, -1)
