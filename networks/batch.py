@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from cladon.protocol.encodings import Dynamics
 from cladon.protocol.table import Array
-
-Dynamics: TypeAlias = Literal["feed-forward", "recurrent", "ctrnn"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +18,10 @@ class Networks:
     Its links are distinct and sorted by target, then by source. None ends at an input, and in a
     feed-forward network each leads to a higher number. A neuron's output is
     `function(gain * (x + bias))`, where x is its weighted sum, or its state in a CTRNN.
+
+    A step updates the neurons in order, so in a recurrent network only a link that doesn't lead
+    to a higher number carries the previous step's value. A CTRNN's neurons all change together:
+    `x += (weighted sum - x) / tau`. States and outputs start at 0.
     """
 
     inputs: int
@@ -40,3 +44,20 @@ class Networks:
 
     def __len__(self) -> int:
         return len(self.neuron_offsets) - 1
+
+    def one(self, index: int) -> Networks:
+        """That network as a batch of its own, without copying it."""
+        neurons = slice(*self.neuron_offsets[index : index + 2])
+        links = slice(*self.link_offsets[index : index + 2])
+        return replace(
+            self,
+            neuron_offsets=np.array([0, neurons.stop - neurons.start]),
+            function=self.function[neurons],
+            gain=self.gain[neurons],
+            bias=self.bias[neurons],
+            tau=None if self.tau is None else self.tau[neurons],
+            link_offsets=np.array([0, links.stop - links.start]),
+            source=self.source[links],
+            target=self.target[links],
+            weight=self.weight[links],
+        )

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from cladon.networks.batch import Networks
+from cladon.networks.graph import NeatDevelopment
+from cladon.networks.hyperneat import HyperNeatDevelopment
 from cladon.networks.layered import LayeredDevelopment
 from cladon.protocol.plan import Plan
 from cladon.protocol.table import Table
@@ -11,7 +13,11 @@ from cladon.protocol.table import Table
 Development: TypeAlias = Callable[[Table], Networks]
 
 # Each is made from the encoding's settings and the task's description.
-DEVELOPMENTS: dict[str, Callable[..., Development]] = {"layered": LayeredDevelopment}
+DEVELOPMENTS: dict[str, Callable[..., Development]] = {
+    "layered": LayeredDevelopment,
+    "neat": NeatDevelopment,
+    "hyperneat": HyperNeatDevelopment,
+}
 
 
 def development(plan: Plan) -> Development:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cladon.networks.batch import Networks
-from cladon.networks.stepping import respond
+from cladon.networks.stepping import hold
 from cladon.protocol.plan import PROBE_STEPS
 from cladon.protocol.table import Array
 
@@ -13,5 +13,7 @@ def probe(networks: Networks) -> Array:
 
     Returns bool (networks, inputs * steps * outputs).
     """
-    held = np.eye(networks.inputs).repeat(PROBE_STEPS, axis=0)
-    return (respond(networks, held) > 0).reshape(len(networks), -1)
+    steps = 1 if networks.dynamics == "feed-forward" else PROBE_STEPS
+    above = hold(networks, np.eye(networks.inputs), steps) > 0
+    bits = networks.inputs * PROBE_STEPS * networks.outputs
+    return above.repeat(PROBE_STEPS // steps, axis=2).reshape(len(networks), bits)

@@ -2,6 +2,8 @@
 
 from typing import NotRequired, TypedDict
 
+from cladon.protocol.encodings import Dynamics
+
 FORMAT = 1
 
 
@@ -12,6 +14,7 @@ class Node(TypedDict):
     bias: NotRequired[float]
     activation: NotRequired[str]
     gain: NotRequired[float]
+    tau: NotRequired[float]  # in a CTRNN
     position: NotRequired[list[float]]
 
 
@@ -25,5 +28,6 @@ class NetworkDocument(TypedDict):
     """Inputs, then hidden neurons in evaluation order, then outputs."""
 
     format: int
+    dynamics: NotRequired[Dynamics]  # left out for a feed-forward network
     nodes: list[Node]
     links: list[Link]

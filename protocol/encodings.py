@@ -1,7 +1,7 @@
 """The [encoding] table: how a genome spells a network."""
 
 from itertools import pairwise
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
@@ -9,6 +9,12 @@ from cladon.protocol import limits
 from cladon.protocol.description import Description
 from cladon.protocol.errors import InputError
 from cladon.protocol.schema import Choice, Count, Positive, Probability, problem
+from cladon.protocol.substrate import Plane, Substrate
+
+Dynamics: TypeAlias = Literal["feed-forward", "recurrent", "ctrnn"]
+Function: TypeAlias = Literal[
+    "tanh", "sigmoid", "bipolar-sigmoid", "sine", "gaussian", "ramp", "relu", "identity"
+]
 
 
 class EncodingSettings(Choice):
@@ -20,6 +26,8 @@ class EncodingSettings(Choice):
 
 
 Value = Annotated[float, Field(ge=-1e6, le=1e6)]
+Scale = Annotated[float, Field(gt=0, le=1e6)]
+Spread = Annotated[float, Field(ge=0, le=1e6)]
 Values = Annotated[list[Value], Field(min_length=1, max_length=127)]
 
 
@@ -35,7 +43,7 @@ class Layered(EncodingSettings):
     hidden: Annotated[list[Positive], Field(max_length=100)] = [8]
     weights: Values = [-2, -1, 1, 2]
     biases: Values = [-2, -1, 0, 1, 2]
-    gain: Annotated[float, Field(gt=0, le=1e6)] = 20
+    gain: Scale = 20
     initial_links: Annotated[list[Count], Field(min_length=2, max_length=2)] | None = None
 
     weight_changes: Annotated[float, Field(ge=0)] = 2
@@ -60,14 +68,134 @@ class Layered(EncodingSettings):
 
     def check(self, task: Description, population: int) -> None:
         links = self.possible_links(task)
-        if links > limits.GENES_IN_A_GENOME or links * population > limits.GENES_IN_A_POPULATION:
-            raise InputError(
-                f"encoding.hidden allows {links:,} links in each of {population:,} networks. The"
-                f" limits are {limits.GENES_IN_A_GENOME:,} in one and"
-                f" {limits.GENES_IN_A_POPULATION:,} in all: use smaller layers or fewer networks."
-            )
+        _check_size("encoding.hidden allows", links, population, "smaller layers")
         if self.initial_links and self.initial_links[1] > links:
             raise InputError(
                 f"encoding.initial_links goes up to {self.initial_links[1]}, but these layers"
                 f" allow only {links} links."
             )
+
+
+Functions = Annotated[list[Function], Field(min_length=1, max_length=127)]
+# Below 1, a CTRNN's step overshoots, and below a half it diverges.
+TimeConstants = Annotated[
+    list[Annotated[float, Field(ge=1, le=1e6)]], Field(min_length=2, max_length=2)
+]
+
+
+class GraphSettings(EncodingSettings):
+    """What the encodings with a graph genome share. `protocol/graph.py` describes the genome."""
+
+    dynamics: Dynamics = "feed-forward"
+    gain: Scale = 1
+    tau: TimeConstants = [1, 6]
+
+    functions: Functions = ["tanh"]
+    output_function: Literal[Function, "any"] = "tanh"
+    max_weight: Scale = 8
+    initial_weight: Spread = 2
+    initial_bias: Spread = 1
+    initial_density: Probability = 1
+    initial_nodes: Annotated[Count, Field(le=100)] = 0
+
+    perturbation: Literal["gaussian", "polynomial"] = "gaussian"
+    sigma: Scale = 0.5
+    eta: Spread = 10
+    redraw: Probability = 0.1
+    change_weight: Probability = 0.8
+    change_bias: Probability = 0.7
+    change_tau: Probability = 0.1
+    change_function: Probability = 0.1
+    add_link: Probability = 0.3
+    remove_link: Probability = 0.1
+    toggle_link: Probability = 0.01
+    add_node: Probability = 0.15
+    remove_node: Probability = 0.05
+
+    @model_validator(mode="after")
+    def _check_tau(self) -> Self:
+        if self.tau[0] > self.tau[1]:
+            raise problem("tau", "must be [shortest, longest], the smaller number first.")
+        return self
+
+    @property
+    def recurrent(self) -> bool:
+        return self.dynamics != "feed-forward"
+
+
+class Neat(GraphSettings):
+    """The graph is the network (Stanley and Miikkulainen 2002)."""
+
+    name: Literal["neat"] = "neat"
+
+    def check(self, task: Description, population: int) -> None:
+        links = round(task.inputs * task.outputs * self.initial_density)
+        _check_size("encoding.initial_density starts with", links, population, "a lower density")
+
+
+class HyperNeat(GraphSettings):
+    """The graph is a CPPN that paints links onto a substrate (Stanley et al. 2009).
+
+    `dynamics`, `activation`, `gain`, `tau` and the scales belong to the substrate's network, and
+    the other settings to the CPPN.
+    """
+
+    name: Literal["hyperneat"] = "hyperneat"
+    substrate: (
+        Annotated[list[Plane], Field(min_length=1, max_length=limits.SUBSTRATE_PLANES)] | None
+    ) = None
+    multi_spatial: bool = True
+    locality: list[Count] = []
+    activation: Function = "tanh"
+    weight_scale: Scale = 2
+    bias_scale: Spread = 2
+
+    functions: Functions = ["sine", "bipolar-sigmoid", "gaussian", "ramp"]
+    output_function: Literal[Function, "any"] = "any"
+    max_weight: Scale = 3
+    initial_weight: Spread = 3
+    initial_bias: Spread = 0
+
+    perturbation: Literal["gaussian", "polynomial"] = "polynomial"
+    redraw: Probability = 0
+    change_weight: Probability = 0.1
+    change_bias: Probability = 0
+    add_link: Probability = 0.09
+    remove_link: Probability = 0.08
+    toggle_link: Probability = 0
+    add_node: Probability = 0.05
+    remove_node: Probability = 0.04
+
+    @model_validator(mode="after")
+    def _check_substrate(self) -> Self:
+        try:
+            if self.substrate:
+                Substrate(self.substrate).check()
+        except InputError as error:
+            raise problem("substrate", str(error)) from None
+        return self
+
+    def substrate_for(self, task: Description) -> Substrate:
+        if self.substrate:
+            return Substrate(self.substrate)
+        return Substrate.generate(task, self.recurrent)
+
+    def check(self, task: Description, population: int) -> None:
+        substrate = self.substrate_for(task)
+        substrate.check_against(task, self.recurrent)
+        links = substrate.possible_links
+        _check_size("encoding.substrate allows", links, population, "smaller planes")
+        if max(self.locality, default=0) >= substrate.axes:
+            raise InputError(
+                f"encoding.locality names axis {max(self.locality)}, but the substrate has"
+                f" {substrate.axes}: use 0 to {substrate.axes - 1}."
+            )
+
+
+def _check_size(cause: str, links: int, population: int, remedy: str) -> None:
+    if links > limits.GENES_IN_A_GENOME or links * population > limits.GENES_IN_A_POPULATION:
+        raise InputError(
+            f"{cause} {links:,} links in each of {population:,} networks. The limits are"
+            f" {limits.GENES_IN_A_GENOME:,} in one and {limits.GENES_IN_A_POPULATION:,} in all:"
+            f" use {remedy} or fewer networks."
+        )

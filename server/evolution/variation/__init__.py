@@ -7,6 +7,8 @@ from numpy.random import Generator
 
 from cladon.protocol.plan import Plan
 from cladon.protocol.table import Table
+from cladon.server.evolution.variation.cppn import hyperneat_variation
+from cladon.server.evolution.variation.graph import neat_variation
 from cladon.server.evolution.variation.layered import LayeredVariation
 
 
@@ -24,7 +26,11 @@ class Variation(Protocol):
 
 
 # Each is made from the encoding's settings and the task's description.
-VARIATIONS: dict[str, Callable[..., Variation]] = {"layered": LayeredVariation}
+VARIATIONS: dict[str, Callable[..., Variation]] = {
+    "layered": LayeredVariation,
+    "neat": neat_variation,
+    "hyperneat": hyperneat_variation,
+}
 
 
 def variation(plan: Plan) -> Variation:
