@@ -18,7 +18,7 @@ from cladon.networks.modules.groups import (
     GRAPH,
     GROUP,
     LINK,
-    NODE,
+    MEMBER,
     NONE,
     Groups,
     add_graph,
@@ -70,8 +70,7 @@ def bisect(graphs: Graphs) -> Decomposition:
     links.view(np.uint32)[1] = graphs.links.reshape(-1)
     groups = Groups(
         graphs=np.empty(count, GRAPH),
-        nodes=np.zeros(nodes, NODE),
-        members=np.empty((2, nodes), np.uint32),
+        members=np.zeros((2, nodes), MEMBER),
         links=links,
         records=np.empty(nodes, GROUP),
         waiting=np.full(largest + 1, NONE, np.int32),
@@ -154,8 +153,8 @@ def _fill(groups: Groups, size: int, count: int, block: _Block) -> None:
         per_link = scale / groups.graphs[group.graph].links
         members, links = members_of(groups, group, size), links_of(groups, group)
         for i in range(size):
-            block.out_degree[i, lane] = groups.nodes[members[i]].out_degree * per_link
-            block.in_degree[i, lane] = groups.nodes[members[i]].in_degree
+            block.out_degree[i, lane] = members[i].out_degree * per_link
+            block.in_degree[i, lane] = members[i].in_degree
         for i in range(len(links)):
             matrix[unsigned(row_start(signed(links[i].high)) + links[i].low), lane] += scale
 

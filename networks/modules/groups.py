@@ -24,7 +24,7 @@ GRAPH = np.dtype(
         ("scale", np.float64),  # 1 / the largest degree: brings eigenvalues within [-2, 2]
     ]
 )
-NODE = np.dtype([("out_degree", np.uint32), ("in_degree", np.uint32)])
+MEMBER = np.dtype([(name, np.uint32) for name in ("node", "out_degree", "in_degree")])
 # Only B + B^T matters, so a link keeps no direction.
 LINK = np.dtype([("high", np.uint32), ("low", np.uint32)])
 GROUP = np.dtype(
@@ -37,8 +37,7 @@ class Groups(NamedTuple):
     """A group is named by the place of its first member, which it shares with no other."""
 
     graphs: Array  # GRAPH (graphs,)
-    nodes: Array  # NODE (nodes,)
-    members: Array  # uint32 (2, nodes)
+    members: Array  # MEMBER (2, nodes), zero at first
     links: Array  # LINK (2, links)
     records: Array  # GROUP (nodes,), by name
     waiting: Array  # int32 (largest size + 1,), heads of lists that are linked by `next`
@@ -61,9 +60,9 @@ def links_of(groups: Groups, group: Record) -> Array:
 def add_graph(
     groups: Groups, index: int, first_node: int, size: int, first_link: int, links: int
 ) -> None:
-    """Queue the linked nodes of a graph, whose `links` lie in the second half as given."""
+    """Queue a graph's linked nodes. Its links wait in the second half, as (source, target)."""
     given = groups.links[1, first_link : first_link + links]
-    nodes = groups.nodes[first_node : first_node + size]
+    nodes = groups.members[1, first_node : first_node + size]
     for i in range(links):
         nodes[given[i].high].out_degree += 1
         nodes[given[i].low].in_degree += 1
@@ -73,7 +72,9 @@ def add_graph(
         degree = signed(nodes[i].out_degree + nodes[i].in_degree)
         largest_degree = max(largest_degree, degree)
         groups.place[i] = linked
-        groups.members[0, unsigned(first_node + linked)] = first_node + i
+        member = groups.members[0, unsigned(first_node + linked)]
+        member.node = first_node + i
+        member.out_degree, member.in_degree = nodes[i].out_degree, nodes[i].in_degree
         linked += degree > 0
 
     kept = 0
@@ -86,6 +87,7 @@ def add_graph(
     graph = groups.graphs[index]
     graph.links, graph.gain, graph.scale = links, 0, 1.0 / largest_degree
     if linked:
+        # A literal 0 would make numba compile `_queue` a second time.
         _queue(groups, index, signed(0), first_node, linked, first_link, kept)
 
 
@@ -106,12 +108,12 @@ def split(groups: Groups, group: Record, size: int) -> None:
     members = members_of(groups, group, size)
     count = out_first = in_first = out_all = in_all = 0
     for i in range(size):
-        node, side = groups.nodes[members[i]], signed(groups.side[i])
+        member, side = members[i], signed(groups.side[i])
         count += side
-        out_first += side * node.out_degree
-        in_first += side * node.in_degree
-        out_all += node.out_degree
-        in_all += node.in_degree
+        out_first += side * member.out_degree
+        in_first += side * member.in_degree
+        out_all += member.out_degree
+        in_all += member.in_degree
     expected_cut = out_first * (in_all - in_first) + in_first * (out_all - out_first)
 
     graph = groups.graphs[group.graph]
@@ -123,13 +125,13 @@ def split(groups: Groups, group: Record, size: int) -> None:
         if gain > enough:
             graph.gain += gain
             index, half = signed(group.graph), 1 - group.half
-            member, link = signed(group.first_member), signed(group.first_link)
+            first_member, link = signed(group.first_member), signed(group.first_link)
             second_link = link + group.links - second
-            _queue(groups, index, half, member, count, link, first)
-            _queue(groups, index, half, member + count, size - count, second_link, second)
+            _queue(groups, index, half, first_member, count, link, first)
+            _queue(groups, index, half, first_member + count, size - count, second_link, second)
             return
     for i in range(size):
-        groups.lowest[members[i]] = members[0]
+        groups.lowest[members[i].node] = members[0].node
 
 
 @kernel_part

@@ -64,24 +64,51 @@ def _reflect_vector(matrix: Array, row: int, vector: Array) -> None:
 def _reflect_matrix(matrix: Array, row: int, w: Array) -> None:
     """Reflect the rows above `row` from both sides: A becomes A - u w^T - w u^T."""
     u = row_start(row)
-    for i in range(row):  # w = A u
-        start, u_i = row_start(i), load(matrix, u + i)
-        total = load(matrix, start + i) * u_i
-        for j in range(i):
-            entry = load(matrix, start + j)
-            total += entry * load(matrix, u + j)
-            store(w, j, load(w, j) + entry * u_i)
-        store(w, i, total)
-
+    _multiply(matrix, row, w)
     t, along = load(matrix, u + row), spread(0.0)
     for i in range(row):
         along += load(matrix, u + i) * load(w, i)
     along *= 0.5 * t
-
     for i in range(row):
-        start, u_i = row_start(i), load(matrix, u + i)
-        w_i = t * (load(w, i) - along * u_i)
-        store(w, i, w_i)
+        store(w, i, t * (load(w, i) - along * load(matrix, u + i)))
+    _subtract_products(matrix, row, w)
+
+
+# Loads and stores bound the next two, so they take two rows at a time, after an odd first one.
+
+
+@kernel_part
+def _multiply(matrix: Array, row: int, w: Array) -> None:
+    """w = A u."""
+    u = row_start(row)
+    if row % 2:
+        store(w, 0, load(matrix, 0) * load(matrix, u))
+    for i in range(row % 2, row, 2):
+        a, b = row_start(i), row_start(i + 1)
+        u_a, u_b, shared = load(matrix, u + i), load(matrix, u + i + 1), load(matrix, b + i)
+        w_a = load(matrix, a + i) * u_a + shared * u_b
+        w_b = load(matrix, b + i + 1) * u_b + shared * u_a
+        for j in range(i):
+            in_a, in_b, u_j = load(matrix, a + j), load(matrix, b + j), load(matrix, u + j)
+            w_a += in_a * u_j
+            w_b += in_b * u_j
+            store(w, j, load(w, j) + in_a * u_a + in_b * u_b)
+        store(w, i, w_a)
+        store(w, i + 1, w_b)
+
+
+@kernel_part
+def _subtract_products(matrix: Array, row: int, w: Array) -> None:
+    """A -= u w^T + w u^T."""
+    u = row_start(row)
+    if row % 2:
+        store(matrix, 0, load(matrix, 0) - 2.0 * load(matrix, u) * load(w, 0))
+    for i in range(row % 2, row, 2):
+        a, b = row_start(i), row_start(i + 1)
+        u_a, u_b = load(matrix, u + i), load(matrix, u + i + 1)
+        w_a, w_b = load(w, i), load(w, i + 1)
         for j in range(i + 1):
-            entry = load(matrix, start + j) - u_i * load(w, j) - w_i * load(matrix, u + j)
-            store(matrix, start + j, entry)
+            u_j, w_j = load(matrix, u + j), load(w, j)
+            store(matrix, a + j, load(matrix, a + j) - u_a * w_j - w_a * u_j)
+            store(matrix, b + j, load(matrix, b + j) - u_b * w_j - w_b * u_j)
+        store(matrix, b + i + 1, load(matrix, b + i + 1) - 2.0 * u_b * w_b)

@@ -15,7 +15,7 @@ from cladon.networks.modules.lanes import store
 from cladon.networks.modules.tridiagonal import Tridiagonal, project_on_leading
 from cladon.protocol.table import Array
 
-MOST_STEPS = 50_000  # enough for a gap of 1e-6 between the two leading eigenvalues
+MOST_STEPS = 50_000  # bounds the memory; a gap g takes steps in proportion to 1 / sqrt(g)
 _RESIDUAL = 1e-14
 _FIRST_CHECK = 24
 
@@ -39,8 +39,8 @@ def project_sparse(
     size = len(start)
     members = members_of(groups, group, size)
     for i in range(size):
-        state.out_degree[i] = groups.nodes[members[i]].out_degree
-        state.in_degree[i] = groups.nodes[members[i]].in_degree
+        state.out_degree[i] = members[i].out_degree
+        state.in_degree[i] = members[i].in_degree
         state.eigenvector[i] = 0.0
 
     _restart(state, start)
