@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cladon.protocol.encodings import Dynamics
+from cladon.protocol.champion import Dynamics
 from cladon.protocol.table import Array
 
 

@@ -4,8 +4,9 @@ import numpy as np
 
 from cladon.networks.batch import Networks
 from cladon.networks.ragged import kept_offsets, locate, rows_of
+from cladon.protocol.champion import Dynamics
 from cladon.protocol.description import Description
-from cladon.protocol.encodings import Dynamics, Neat
+from cladon.protocol.encodings import Neat
 from cladon.protocol.graph import ends
 from cladon.protocol.table import Array, Table
 

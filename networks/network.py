@@ -12,8 +12,7 @@ from cladon.networks.batch import Networks
 from cladon.networks.functions import FUNCTIONS
 from cladon.networks.modules.decomposition import decompose
 from cladon.networks.stepping import Program, programs, step_once, step_rows
-from cladon.protocol.champion import FORMAT, Link, NetworkDocument, Node
-from cladon.protocol.encodings import Dynamics
+from cladon.protocol.champion import FORMAT, Dynamics, Link, NetworkDocument, Node
 from cladon.protocol.errors import InputError
 from cladon.protocol.table import Array
 

@@ -1,8 +1,8 @@
 """A network as JSON: the form in which results carry their champion."""
 
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypeAlias, TypedDict
 
-from cladon.protocol.encodings import Dynamics
+Dynamics: TypeAlias = Literal["feed-forward", "recurrent", "ctrnn"]
 
 FORMAT = 1
 

@@ -6,12 +6,12 @@ from typing import Annotated, ClassVar, Literal, Self, TypeAlias
 from pydantic import Field, model_validator
 
 from cladon.protocol import limits
+from cladon.protocol.champion import Dynamics
 from cladon.protocol.description import Description
 from cladon.protocol.errors import InputError
 from cladon.protocol.schema import Choice, Count, Positive, Probability, problem
 from cladon.protocol.substrate import Plane, Substrate
 
-Dynamics: TypeAlias = Literal["feed-forward", "recurrent", "ctrnn"]
 Function: TypeAlias = Literal[
     "tanh", "sigmoid", "bipolar-sigmoid", "sine", "gaussian", "ramp", "relu", "identity"
 ]

@@ -23,6 +23,7 @@ EVALUATIONS_IN_FLIGHT: Final = 100_000  # for each run
 MEASUREMENTS_IN_FLIGHT: Final = 8  # for each run; breeding waits at this many
 DISTINCT_DECOMPOSITIONS: Final = 4_200  # modular diversity is exact up to this many
 STATISTICS_SAMPLE: Final = 200  # individuals behind each sampled row of history
+STORE_REQUESTS: Final = 64  # queued at once; further callers wait
 WORKERS: Final = 4_096
 PROCESSES: Final = 1_024  # for each worker
 

@@ -1,5 +1,6 @@
 """Everything that decides one run, and the results that follow from it."""
 
+import math
 from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +11,6 @@ from cladon.protocol.description import Behavior, Description
 from cladon.protocol.experiment import Settings
 from cladon.protocol.objectives import Measure
 from cladon.protocol.schema import Count, Model
-from cladon.protocol.table import Table
 
 PROBE_STEPS = 5
 
@@ -45,9 +45,23 @@ class Plan(Model):
     @cached_property
     def result_columns(self) -> dict[str, Column]:
         """What a worker returns for an evaluation. A fitness of NaN marks a failure."""
-        return {"fitness": Column(np.float64)} | self.columns(self.needs)
+        return {"fitness": Column(np.float64)} | self._columns(self.needs)
 
-    def columns(self, measures: Collection[Measure]) -> dict[str, Column]:
+    @cached_property
+    def sampled_columns(self) -> dict[str, Column]:
+        """What a worker returns for a genome that it only measures."""
+        return self._columns(self.sampled)
+
+    def columns_of(self, kind: str) -> dict[str, Column]:
+        return self.result_columns if kind == "evaluate" else self.sampled_columns
+
+    @cached_property
+    def result_bytes(self) -> int:
+        """The most that comes back for one genome."""
+        columns = (self.result_columns | self.sampled_columns).values()
+        return sum(np.dtype(dtype).itemsize * math.prod(shape) for dtype, shape in columns)
+
+    def _columns(self, measures: Collection[Measure]) -> dict[str, Column]:
         columns = {"id": Column(np.int64)}
         if "modules" in measures:
             columns["q"] = Column(np.float64)
@@ -61,15 +75,6 @@ class Plan(Model):
         if "cost" in measures:
             columns["cost"] = Column(np.float64)
         return columns
-
-    def blank_results(self, count: int) -> Table:
-        """Results for that many evaluations, all of them failed."""
-        columns = {
-            name: np.zeros((count, *column.shape), column.dtype)
-            for name, column in self.result_columns.items()
-        }
-        columns["fitness"][:] = np.nan
-        return Table(columns)
 
 
 def replicate_seed(seed: int, replicate: int) -> int:

@@ -1,5 +1,6 @@
 """The [task] table. Built-in tasks are described here, so no worker is needed to check them."""
 
+import json
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import ConfigDict, Field
@@ -22,9 +23,18 @@ class TaskSettings(Choice):
         """What a worker must offer to be sent this task."""
         return self.name
 
+    @property
+    def wanted(self) -> str:
+        """The same in words, with the device."""
+        return f"{self.offer} on {self.device}" if self.device else self.offer
+
     def describe(self) -> Description | None:
         """The task's shape, or None when only a worker knows it."""
         return None
+
+    @classmethod
+    def from_json(cls, text: str) -> "TaskSettings":
+        return cls.model_validate(cls.choose(json.loads(text)))
 
     @classmethod
     def unregistered(cls, name: str) -> type["UserTask"]:

@@ -1,0 +1,114 @@
+"""What a coordinator reports, as the JSON of its HTTP API."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal, NotRequired, TypeAlias, TypedDict
+
+from cladon.protocol.champion import NetworkDocument
+
+Phase: TypeAlias = Literal["queued", "running", "finished", "failed", "cancelled"]
+UNFINISHED: tuple[Phase, ...] = ("running", "queued")
+
+# The columns of a run's history. Those from `champion_q` on are sampled, and null in between.
+HISTORY = (
+    "generation",
+    "evaluations",
+    "seconds",
+    "best_fitness",
+    "median_fitness",
+    "champion_q",
+    "mean_q",
+    "champion_distance",
+    "mean_distance",
+    "modular_diversity",
+    "behavioral_diversity",
+)
+HistoryColumns: TypeAlias = dict[str, list[float | None]]
+
+
+class RunStatus(TypedDict):
+    id: str
+    treatment: str
+    replicate: int
+    seed: int
+    task: str
+    status: Phase
+    waiting_for: str | None  # what no worker offers at the moment
+    progress: float  # the share of the budget that is spent
+    generations: int
+    evaluations: int
+    failed_evaluations: int
+    seconds: float
+    best_fitness: float | None
+    best_generation: int | None  # when that fitness was first reached
+    statistics: dict[str, float]  # the latest value of each column of the history
+    digest: str | None
+    reproducible: bool
+    not_reproducible_because: list[str]
+    platforms: list[str]
+    metrics: dict[str, float]
+    error: str | None  # why the run failed, or else why its first failed evaluation did
+    champion: NotRequired[NetworkDocument | None]
+
+
+class StudySummary(TypedDict):
+    id: str
+    name: str
+    created: str
+    status: Phase
+    counts: dict[Phase, int]
+
+
+class StudyStatus(StudySummary):
+    runs: list[RunStatus]
+
+
+class WorkerStatus(TypedDict):
+    id: str
+    name: str
+    device: str
+    platform: str
+    tasks: list[str]
+    processes: int
+    busy: int
+    evaluations: int
+    set_aside: dict[str, str]  # why, for each run that no longer uses this worker
+
+
+def queued_run(id: str, treatment: str, replicate: int, seed: int, task: str) -> RunStatus:
+    return RunStatus(
+        id=id,
+        treatment=treatment,
+        replicate=replicate,
+        seed=seed,
+        task=task,
+        status="queued",
+        waiting_for=None,
+        progress=0.0,
+        generations=0,
+        evaluations=0,
+        failed_evaluations=0,
+        seconds=0.0,
+        best_fitness=None,
+        best_generation=None,
+        statistics={},
+        digest=None,
+        reproducible=True,
+        not_reproducible_because=[],
+        platforms=[],
+        metrics={},
+        error=None,
+    )
+
+
+def summarize(id: str, name: str, created: str, counts: dict[Phase, int]) -> StudySummary:
+    """A study is as unfinished as its least finished run, and then as bad as its worst."""
+    order: tuple[Phase, ...] = (*UNFINISHED, "failed", "cancelled", "finished")
+    phase = next(phase for phase in order if phase in counts)
+    return StudySummary(id=id, name=name, created=created, status=phase, counts=counts)
+
+
+def study_status(id: str, name: str, created: str, runs: Iterable[RunStatus]) -> StudyStatus:
+    runs = list(runs)
+    counts = dict(Counter(run["status"] for run in runs))
+    return StudyStatus(**summarize(id, name, created, counts), runs=runs)

@@ -1,0 +1,180 @@
+"""The one (mu + lambda) loop behind every algorithm: `ask` for evaluations, `tell` results."""
+
+import hashlib
+import math
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from cladon.protocol import limits
+from cladon.protocol.plan import Plan
+from cladon.protocol.table import Table
+from cladon.server.evolution.algorithms import ALGORITHMS
+from cladon.server.evolution.chance import Purpose, generator
+from cladon.server.evolution.pending import Pending
+from cladon.server.evolution.variation import variation
+
+_HOPELESS_STREAK = 100
+
+
+@dataclass(slots=True)
+class State:
+    """All that a checkpoint needs, as numbers and arrays."""
+
+    population: Table | None = None
+    champion: Table | None = None  # one row
+    champion_since: int = 0  # the generation in which its fitness was first reached
+    steps: list[Pending] = field(default_factory=list)  # in flight, oldest first
+    bred: int = 0  # this and the rest count evaluations
+    folded: int = 0
+    failed: int = 0
+    failed_in_a_row: int = 0
+
+
+class Generation(NamedTuple):
+    number: int
+    evaluations: int
+    population: Table
+    champion: Table
+
+
+class Evolution:
+    def __init__(self, plan: Plan, state: State | None = None) -> None:
+        self.plan, self.state = plan, state or State()
+        self._variation = variation(plan)
+        self._algorithm = ALGORITHMS[plan.settings.algorithm.name](plan, self._variation)
+        self._size = plan.settings.algorithm.population
+        self._lag = plan.settings.algorithm.steps_in_flight
+        self._unasked = [step for step in self.state.steps if not step.complete]
+        self._untold = sum(int((~step.told).sum()) for step in self._unasked)
+        stop = plan.settings.stop
+        generations = math.inf if stop.generations is None else stop.generations
+        self.budget = min(stop.evaluations or math.inf, (generations + 1) * self._size)
+
+    @property
+    def genome_columns(self) -> tuple[str, ...]:
+        return self._variation.columns
+
+    @property
+    def generation(self) -> int:
+        """The first population is generation 0, and each `population` results add one."""
+        return max(0, self.state.folded // self._size - 1)
+
+    @property
+    def best_fitness(self) -> float | None:
+        champion = self.state.champion
+        return None if champion is None else float(champion["fitness"][0])
+
+    @property
+    def finished(self) -> bool:
+        best, target = self.best_fitness, self.plan.settings.stop.fitness
+        solved = best is not None and target is not None and best >= target
+        return solved or self.state.folded >= self.budget
+
+    @property
+    def hopeless(self) -> bool:
+        """Whether the whole first population failed, or a long streak since."""
+        if self.state.champion is None:
+            return self.state.folded > 0
+        return self.state.failed_in_a_row >= max(self._size, _HOPELESS_STREAK)
+
+    def ask(self, processes: int = 1) -> list[Table]:
+        """The evaluations not yet handed out, a table of id, seed and genome for each step.
+
+        Only steady state without `lag` heeds `processes`: it breeds enough to keep that many busy.
+        """
+        self._breed_while_room(processes)
+        unasked, self._unasked = self._unasked, []
+        return [step.untold() for step in unasked]
+
+    def tell(self, results: Table) -> list[Generation]:
+        """Take results for one step, in any grouping and order. Returns the generations it ends."""
+        steps = self.state.steps
+        index = bisect_right(steps, results["id"][0], key=lambda step: step.first_id) - 1
+        if index < 0 or results["id"][0] > steps[index].rows["id"][-1]:
+            return []  # that step has been folded in already
+        self._untold -= steps[index].tell(results)
+        return self.fold(0 if self._lag else index)
+
+    def fold(self, index: int = 0) -> list[Generation]:
+        """Fold in complete steps from `index` on, up to the first that is still out."""
+        steps, ended = self.state.steps, []
+        while index < len(steps) and steps[index].complete and not (self.finished or self.hopeless):
+            before = self.state.folded // self._size
+            self._select(steps.pop(index))
+            if self.state.folded // self._size > before and (generation := self.snapshot()):
+                ended.append(generation)
+            if self._lag:
+                # At once, so that each step is bred from the same population whatever the timing.
+                self._breed_while_room(1)
+        return ended
+
+    def snapshot(self) -> Generation | None:
+        state = self.state
+        if state.population is None or state.champion is None:
+            return None
+        return Generation(self.generation, state.folded, state.population, state.champion)
+
+    def digest(self) -> str | None:
+        """A hash of the population's ids, genomes and fitness."""
+        if self.state.population is None:
+            return None
+        population = self.state.population.only(["id", "fitness", *self.genome_columns])
+        digest = hashlib.sha256()
+        for name, array in sorted((population.columns | population.offsets).items()):
+            digest.update(name.encode() + array.tobytes())
+        return digest.hexdigest()
+
+    def _breed_while_room(self, processes: int) -> None:
+        state, offspring = self.state, self.plan.settings.algorithm.offspring
+        wanted = min(2 * processes * offspring, max(self._size, 2 * processes))
+        wanted = min(wanted, limits.EVALUATIONS_IN_FLIGHT)
+        while state.bred < self.budget and not (self.finished or self.hopeless):
+            if state.population is None:
+                room = not state.steps
+            else:
+                room = len(state.steps) < self._lag if self._lag else self._untold < wanted
+            if not room:
+                return
+            self._breed(int(min(offspring, self.budget - state.bred)))
+
+    def _breed(self, count: int) -> None:
+        state = self.state
+        rng = generator(self.plan.seed, Purpose.BREED, state.bred)
+        if state.population is None:
+            genomes = self._variation.create(self._size, rng)
+        else:
+            genomes = self._algorithm.breed(state.population, count, rng)
+        ids = np.arange(state.bred, state.bred + len(genomes))
+        rows = genomes.with_columns({"id": ids, "seed": rng.integers(0, 2**53, len(ids))})
+        step = Pending.awaiting(rows, self.plan.result_columns)
+        state.steps.append(step)
+        state.bred += len(ids)
+        self._unasked.append(step)
+        self._untold += len(ids)
+
+    def _select(self, step: Pending) -> None:
+        state, failed = self.state, int(np.count_nonzero(step.failed))
+        step.results["fitness"][step.failed] = np.nan
+        offspring = step.rows.with_columns(step.results.columns)
+        rng = generator(self.plan.seed, Purpose.SELECT, step.first_id)
+        state.population = self._algorithm.select(state.population, offspring, rng)
+        state.folded += len(offspring)
+        state.failed += failed
+        state.failed_in_a_row = state.failed_in_a_row + failed if failed == len(offspring) else 0
+        self._crown(state.population)
+
+    def _crown(self, population: Table) -> None:
+        """The champion is the best by fitness, then by the second objective."""
+        scores, record = population["scores"], self.best_fitness
+        best = scores[:, 0].max()
+        if best == -np.inf or (record is not None and best < record):
+            return
+        tied = np.flatnonzero(scores[:, 0] == best)
+        second = scores[tied, min(1, scores.shape[1] - 1)]
+        row = int(tied[second.argmax()])
+        self.state.champion = population.slice(row, row + 1)
+        if best != record:
+            self.state.champion_since = self.generation
