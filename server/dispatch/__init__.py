@@ -1,0 +1,1 @@
+"""Getting work to workers and results back: who does what, in what batches, and who is to blame."""

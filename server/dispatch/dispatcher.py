@@ -1,0 +1,198 @@
+"""The actor that owns the workers' socket."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+import structlog
+import zmq
+import zmq.asyncio
+from zmq.auth.asyncio import AsyncioAuthenticator
+
+from cladon.protocol import limits
+from cladon.protocol.codec import MalformedError
+from cladon.protocol.messages import (
+    Done,
+    Echo,
+    Failed,
+    Goodbye,
+    Heartbeat,
+    JobKind,
+    Message,
+    VersionError,
+    decode,
+    encode,
+)
+from cladon.protocol.status import WorkerStatus
+from cladon.protocol.table import Table
+from cladon.server.credentials import Credentials, bracketed
+from cladon.server.dispatch.order import Order
+from cladon.server.dispatch.roster import Worker
+from cladon.server.dispatch.scheduler import BREEDING_SECONDS, Scheduler
+
+log = structlog.get_logger()
+
+_MESSAGES_IN_A_TURN = 64
+
+
+class _WorkerKey:
+    """Without this, CURVE would admit anyone who knows the coordinator's public key."""
+
+    def __init__(self, key: str) -> None:
+        self._key = key.encode()
+
+    def callback(self, domain: str, key: bytes) -> bool:
+        if key != self._key:
+            log.warning("refused a worker with an unknown key")
+        return key == self._key
+
+
+class Dispatcher:
+    def __init__(self, credentials: Credentials, batch_size: int | None = None) -> None:
+        self.scheduler = Scheduler(batch_size)
+        self.on_roster_change: Callable[[], None] = lambda: None
+        self._context = zmq.asyncio.Context()
+        self._authenticator = AsyncioAuthenticator(self._context)
+        self._authenticator.configure_curve_callback("*", _WorkerKey(credentials.worker_public_key))
+        self._authenticator.start()
+        # A plain socket, read when its descriptor stirs, costs far less than a future a message.
+        socket: zmq.Socket[bytes] = zmq.Context.shadow(self._context).socket(zmq.ROUTER)
+        self._socket = socket
+        socket.curve_secretkey, socket.curve_server = credentials.secret_key.encode(), True
+        socket.linger, socket.router_mandatory = 0, True
+        socket.maxmsgsize, socket.hwm = limits.MESSAGE_BYTES, limits.QUEUED_MESSAGES
+        socket.backlog = limits.WORKERS
+        self._stirred = asyncio.Event()
+        self._timer: asyncio.TimerHandle | None = None
+
+    def bind(self, address: str, port: int) -> int:
+        self._socket.ipv6 = ":" in address
+        self._socket.bind(f"tcp://{bracketed(address)}:{port or '*'}")
+        return int(self._socket.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2])
+
+    def close(self) -> None:
+        self._socket.close()
+        self._authenticator.stop()
+        self._context.destroy(linger=0)
+
+    def submit(self, order: Order, kind: JobKind, rows: Table) -> None:
+        self.scheduler.enqueue(order, kind, rows)
+        self._stirred.set()
+
+    def workers(self) -> list[WorkerStatus]:
+        return [
+            WorkerStatus(
+                id=id.hex(),
+                name=worker.info.name,
+                device=worker.info.device,
+                platform=worker.info.platform,
+                tasks=worker.info.tasks,
+                processes=worker.info.processes,
+                busy=len(worker.leases),
+                evaluations=worker.evaluations,
+                set_aside={
+                    o.run: o.set_aside[id] for o in self.scheduler.orders if id in o.set_aside
+                },
+            )
+            for id, worker in self.scheduler.roster.workers.items()
+        ]
+
+    async def work(self) -> None:
+        loop = asyncio.get_running_loop()
+        loop.add_reader(self._socket.FD, self._stirred.set)
+        watching = asyncio.create_task(self._watch_for_silence())
+        try:
+            while True:
+                await self._stirred.wait()
+                self._stirred.clear()
+                self._receive()
+                self._send_jobs()
+                # The descriptor signals only changes, and sending can use up a signal.
+                if self._readable:
+                    loop.call_soon(self._stirred.set)  # after the others' turn
+        finally:
+            watching.cancel()
+            loop.remove_reader(self._socket.FD)
+
+    @property
+    def _readable(self) -> bool:
+        return bool(int(self._socket.getsockopt(zmq.EVENTS)) & zmq.POLLIN)
+
+    def _receive(self) -> None:
+        for _ in range(_MESSAGES_IN_A_TURN):
+            if not self._readable:
+                return
+            sender, *frames = self._socket.recv_multipart(zmq.NOBLOCK)
+            try:
+                if len(frames) != 1:
+                    raise MalformedError(f"expected one frame, got {len(frames)}")
+                self._handle(sender, decode(frames[0]))
+            except MalformedError as error:
+                log.warning("dropped a malformed message", worker=sender.hex(), why=str(error))
+                if isinstance(error, VersionError):
+                    self._send(sender, Echo(stale=[]))  # so that the worker can say so too
+
+    def _handle(self, sender: bytes, message: Message) -> None:
+        now, worker = time.monotonic(), self.scheduler.roster.workers.get(sender)
+        if worker:
+            worker.heard = now
+        if isinstance(message, Heartbeat):
+            if worker := worker or self._admit(sender, message, now):
+                self._answer_heartbeat(worker, message, now)
+        elif not isinstance(message, Done | Failed | Goodbye):
+            raise MalformedError(f"a worker doesn't send {type(message).__name__}")
+        elif worker and isinstance(message, Goodbye):
+            self._lose(worker, "it said goodbye")
+        elif worker and not isinstance(message, Goodbye):
+            self.scheduler.settle(worker, message, now)
+
+    def _admit(self, sender: bytes, heartbeat: Heartbeat, now: float) -> Worker | None:
+        if len(self.scheduler.roster.workers) >= limits.WORKERS:
+            log.warning("refused a worker past the limit", limit=limits.WORKERS)
+            return None
+        worker = self.scheduler.join(sender, heartbeat, now)
+        log.info("worker joined", worker=sender.hex(), **heartbeat.model_dump(exclude={"leases"}))
+        self.on_roster_change()
+        return worker
+
+    def _answer_heartbeat(self, worker: Worker, heartbeat: Heartbeat, now: float) -> None:
+        # A reconnection can swallow a job or its reply, with no notice to either side.
+        for id in worker.leases.keys() - set(heartbeat.leases):
+            if now - worker.leases[id].since > limits.SILENCE_SECONDS:
+                self.scheduler.revoke(worker, id, now)
+        wanted = {id for id, lease in worker.leases.items() if lease.order.open}
+        self._send(worker.id, Echo(stale=[id for id in heartbeat.leases if id not in wanted]))
+
+    def _send_jobs(self) -> None:
+        for worker, job in self.scheduler.assign(time.monotonic()):
+            if not self._send(worker.id, job):
+                self._lose(worker, "its connection is closed")
+        if self._timer:
+            self._timer.cancel()
+        if self.scheduler.held:
+            self._timer = asyncio.get_running_loop().call_later(BREEDING_SECONDS, self._stirred.set)
+
+    def _send(self, worker: bytes, message: Message) -> bool:
+        try:
+            self._socket.send(worker, zmq.NOBLOCK | zmq.SNDMORE)
+            self._socket.send(encode(message), zmq.NOBLOCK, copy=False)
+        except zmq.ZMQError:
+            return False
+        return True
+
+    def _lose(self, worker: Worker, why: str) -> None:
+        log.info("worker left", worker=worker.id.hex(), why=why)
+        self.scheduler.lose(worker, time.monotonic())
+        self.on_roster_change()
+
+    async def _watch_for_silence(self) -> None:
+        while True:
+            before = time.monotonic()
+            await asyncio.sleep(limits.HEARTBEAT_SECONDS)
+            now = time.monotonic()
+            overslept = now - before - limits.HEARTBEAT_SECONDS
+            for worker in list(self.scheduler.roster.workers.values()):
+                worker.heard += overslept  # our own stall isn't their silence
+                if now - worker.heard > limits.SILENCE_SECONDS:
+                    self._lose(worker, "it fell silent")
+            self._stirred.set()

@@ -1,0 +1,81 @@
+"""A run's standing order with the dispatcher: its queue of work, and what workers made of it."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cladon.protocol.messages import Cause, Done, JobKind
+from cladon.protocol.plan import Plan
+from cladon.protocol.table import Table
+from cladon.protocol.tasks import TaskSettings
+from cladon.server.dispatch.pace import Pace
+
+
+class Blamed(NamedTuple):
+    """These rows fail wherever they run."""
+
+    kind: JobKind
+    ids: Table
+    cause: Cause
+    error: str
+
+
+class Answered(NamedTuple):
+    kind: JobKind
+    done: Done
+    rows: Table  # those that passed the gate
+
+
+class Unservable(NamedTuple):
+    """No worker that offers the task can set it up."""
+
+    error: str
+
+
+Delivery = Answered | Blamed | Unservable
+
+
+@dataclass(eq=False, slots=True)
+class Work:
+    kind: JobKind
+    rows: Table
+    sent: int = 0  # rows before this one are out
+    failures: list[tuple[bytes, str]] = field(default_factory=list)  # (worker, error), when alone
+
+    @property
+    def left(self) -> int:
+        return len(self.rows) - self.sent
+
+
+@dataclass(eq=False)
+class Order:
+    run: str
+    study: str
+    task: TaskSettings
+    deliver: Callable[[Delivery], None]
+    plan: Plan | None = None
+    plan_json: str = ""
+
+    open: bool = True
+    queue: deque[Work] = field(default_factory=deque)
+    queued_rows: int = 0
+    leases: int = 0
+    seconds: float = 0.0  # of workers' time
+    paces: dict[tuple[bytes, JobKind], Pace] = field(default_factory=dict)
+    platforms: set[str] = field(default_factory=set)
+
+    proven: set[bytes] = field(default_factory=set)  # workers that have succeeded at this task
+    strikes: Counter[bytes] = field(default_factory=Counter)  # failures where another succeeded
+    set_aside: dict[bytes, str] = field(default_factory=dict)
+
+    def follow(self, plan: Plan) -> None:
+        self.plan, self.plan_json = plan, plan.model_dump_json()
+
+    def forget(self, worker: bytes) -> None:
+        self.proven.discard(worker)
+        self.strikes.pop(worker, None)
+        self.set_aside.pop(worker, None)
+        self.paces = {key: pace for key, pace in self.paces.items() if key[0] != worker}

@@ -1,0 +1,36 @@
+"""How large a batch to send, from the speed at which a worker did the last ones."""
+
+import math
+from dataclasses import dataclass
+
+from cladon.protocol import limits
+
+_WORTH_A_MESSAGE = 0.001  # seconds of work
+_GROWTH = 8
+
+
+@dataclass(slots=True)
+class Pace:
+    rows: float = 0.0  # both are sums in which older batches fade
+    seconds: float = 0.0
+    most: float = math.inf  # lowered when a batch doesn't fit the worker's memory
+
+    def observe(self, rows: int, seconds: float) -> None:
+        self.rows, self.seconds = self.rows / 2 + rows, self.seconds / 2 + max(seconds, 1e-6)
+
+    def estimate(self, rows: int) -> float:
+        return rows * self.seconds / self.rows if self.rows else 0.0
+
+    def batch_size(self, left: int, queued: int, processes: int) -> int:
+        """How many of a step's `left` rows to take, when `processes` share the `queued` ones."""
+        if not self.rows:
+            return 1
+        rate = self.rows / self.seconds
+        smallest = rate * _WORTH_A_MESSAGE
+        # Shares shrink as the queue does, so that the workers end a generation together.
+        size = max(math.ceil(queued / processes), smallest)
+        if left - size < smallest:
+            size = left
+        # One quick evaluation says little about the next thousand.
+        size = min(size, left, rate * limits.BATCH_SECONDS, self.rows * _GROWTH, self.most)
+        return max(1, int(size))

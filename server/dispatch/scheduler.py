@@ -1,0 +1,211 @@
+"""Matching queued work to workers under leases. Times are passed in, and nothing here does I/O."""
+
+import itertools
+import secrets
+from collections.abc import Iterator
+
+import numpy as np
+import structlog
+
+from cladon.protocol import limits
+from cladon.protocol.messages import Cause, Done, Failed, Heartbeat, Job, JobKind
+from cladon.protocol.table import Table
+from cladon.server.dispatch import blame
+from cladon.server.dispatch.gate import LARGEST, WrongShapeError, judge
+from cladon.server.dispatch.order import Answered, Blamed, Order, Unservable, Work
+from cladon.server.dispatch.pace import Pace
+from cladon.server.dispatch.roster import Lease, Roster, Worker
+from cladon.server.dispatch.shares import Shares
+
+log = structlog.get_logger()
+
+# A study of quick evaluations has nothing queued while it breeds. Unless its worker waits that
+# long for it, a slower study takes the worker after every generation, and nearly all its time.
+BREEDING_SECONDS = 0.02
+
+
+class Scheduler:
+    def __init__(self, batch_size: int | None = None) -> None:
+        self.roster = Roster()
+        self.orders: set[Order] = set()
+        self._largest_batch = batch_size or limits.POPULATION
+        self._shares = Shares()
+        self._backlog: set[Order] = set()
+        self._idle: dict[bytes, Worker] = {}
+        self.held: dict[bytes, tuple[Order, float]] = {}  # waiting for that run, since then
+        # A random start, so that no lease from an earlier start of the coordinator is honoured.
+        self._lease_ids = itertools.count(secrets.randbits(62))
+
+    def open(self, order: Order) -> None:
+        self.orders.add(order)
+        self._shares.open(order)
+
+    def close(self, order: Order) -> None:
+        order.open = False
+        order.queue.clear()
+        self.orders.remove(order)
+        self._backlog.discard(order)
+        self._shares.close(order)
+
+    def enqueue(self, order: Order, kind: JobKind, rows: Table) -> None:
+        self._shares.wake(order)
+        order.queue.append(Work(kind, rows))
+        order.queued_rows += len(rows)
+        self._backlog.add(order)
+
+    def join(self, id: bytes, heartbeat: Heartbeat, now: float) -> Worker:
+        worker = self._idle[id] = Worker(id, heartbeat, now)
+        self.roster.add(worker)
+        return worker
+
+    def lose(self, worker: Worker, now: float) -> None:
+        """Its work goes to others, and nobody is blamed."""
+        for lease in list(worker.leases):
+            self.revoke(worker, lease, now)
+        self.roster.remove(worker)
+        self._idle.pop(worker.id, None)
+        self.held.pop(worker.id, None)
+        for order in self.orders:
+            order.forget(worker.id)
+
+    def revoke(self, worker: Worker, id: int, now: float) -> None:
+        if lease := self._release(worker, id, now):
+            self._retry(lease.order, lease.work)
+
+    def assign(self, now: float) -> Iterator[tuple[Worker, Job]]:
+        """Lease out batches until no idle worker can take any."""
+        for id, (order, since) in list(self.held.items()):
+            if order.queue or not order.open or now - since >= BREEDING_SECONDS:
+                del self.held[id]
+                self._shares.charge(order, now - since)
+        while self._idle and (match := self._match()):
+            order, work, worker = match
+            yield worker, self._lease(order, work, worker, now)
+
+    def _match(self) -> tuple[Order, Work, Worker] | None:
+        for order in self._shares.in_line(self._backlog):
+            suitable, _ = self.roster.suitable(order)
+            for id, worker in self._idle.items():
+                if id not in suitable or (
+                    id in self.held and self._shares.is_owed(self.held[id][0].study, order)
+                ):
+                    continue
+                for work in order.queue:
+                    if not work.failures or blame.may_try(id, work, suitable):
+                        return order, work, worker
+        return None
+
+    def _lease(self, order: Order, work: Work, worker: Worker, now: float) -> Job:
+        pace = order.paces.setdefault((worker.id, work.kind), Pace())
+        size = min(
+            pace.batch_size(work.left, order.queued_rows, self.roster.suitable(order)[1]),
+            max(1, limits.BATCH_BYTES * len(work.rows) // self._bytes(order, work)),
+            self._largest_batch,
+        )
+        rows = work.rows.slice(work.sent, work.sent + size)
+        work.sent += size
+        order.queued_rows -= size
+        order.leases += 1
+        if not work.left:
+            order.queue.remove(work)
+        if not order.queue:
+            self._backlog.remove(order)
+
+        id = next(self._lease_ids)
+        batch = Work(work.kind, rows, failures=work.failures if len(work.rows) == 1 else [])
+        worker.leases[id] = lease = Lease(order, batch, now, pace.estimate(size))
+        self._shares.serve(order)
+        self._shares.charge(order, lease.charged)
+        self.held.pop(worker.id, None)
+        del self._idle[worker.id]
+        if worker.has_room:
+            self._idle[worker.id] = worker  # at the back, so that batches spread over machines
+
+        timeout = order.task.timeout if work.kind == "evaluate" else None
+        if timeout and size > 1:
+            timeout += 4 * limits.BATCH_SECONDS
+        plan = order.task.model_dump_json() if work.kind == "describe" else order.plan_json
+        return Job(lease=id, kind=work.kind, plan=plan, rows=rows, timeout=timeout)
+
+    @staticmethod
+    def _bytes(order: Order, work: Work) -> int:
+        """Of the genomes or of their results, whichever is more."""
+        results = order.plan.result_bytes if order.plan else 0
+        return max(work.rows.nbytes, len(work.rows) * results)
+
+    def settle(self, worker: Worker, reply: Done | Failed, now: float) -> None:
+        """Take a worker's reply. One that is late or repeated has no lease, and is ignored."""
+        lease = self._release(worker, reply.lease, now)
+        if lease is None or not lease.order.open:
+            return
+        order, work = lease.order, lease.work
+        if isinstance(reply, Failed):
+            self._fail(order, work, worker, reply.cause, reply.error)
+            return
+        try:
+            self._accept(order, work, worker, reply)
+        except WrongShapeError as error:
+            log.warning("results refused", run=order.run, worker=worker.id.hex(), why=str(error))
+            self._fail(order, work, worker, "error", f"The worker's results were refused: {error}.")
+        if self._backlog and not order.queue and not order.leases:
+            self.held[worker.id] = order, now
+
+    def _accept(self, order: Order, work: Work, worker: Worker, done: Done) -> None:
+        rows, size = done.rows, len(work.rows)
+        if order.plan and work.kind in ("evaluate", "measure"):
+            sound = judge(rows, work.rows["id"], order.plan.columns_of(work.kind))
+            order.paces.setdefault((worker.id, work.kind), Pace()).observe(size, done.seconds)
+            if not sound.all():
+                error = done.error or f"The task returned NaN, infinity or more than {LARGEST:g}."
+                for row in np.flatnonzero(~sound).tolist():
+                    if size == 1:
+                        self._fail(order, work, worker, "error", error)
+                    else:
+                        self._retry(order, Work(work.kind, work.rows.slice(row, row + 1)))
+                rows = rows.take(np.flatnonzero(sound))
+                if not len(rows):
+                    return
+        if work.kind == "evaluate":
+            worker.evaluations += len(rows)
+            order.platforms.add(worker.info.platform)
+            for id, error in blame.note_success(worker.id, work, order).items():
+                self._set_aside(order, id, error)
+        order.deliver(Answered(work.kind, done, rows))
+
+    def _fail(self, order: Order, work: Work, worker: Worker, cause: Cause, error: str) -> None:
+        size = len(work.rows)
+        if cause == "setup" or (cause == "memory" and size == 1):
+            self._retry(order, work)
+            self._set_aside(order, worker.id, error)
+            if not self.roster.suitable(order)[0]:
+                order.deliver(Unservable(error))
+        elif size > 1:
+            if cause == "memory":
+                order.paces.setdefault((worker.id, work.kind), Pace()).most = size // 2
+            self._retry(order, Work(work.kind, work.rows.slice(size // 2, size)))
+            self._retry(order, Work(work.kind, work.rows.slice(0, size // 2)))
+        else:
+            work.failures.append((worker.id, error))
+            if blame.is_to_blame(work, cause, order, self.roster.suitable(order)[0]):
+                order.deliver(Blamed(work.kind, work.rows.only(["id"]), cause, error))
+            else:
+                self._retry(order, work)
+
+    def _set_aside(self, order: Order, worker: bytes, error: str) -> None:
+        if worker in self.roster.workers and worker not in order.set_aside:
+            order.set_aside[worker] = error
+            log.warning("worker set aside", run=order.run, worker=worker.hex(), why=error)
+
+    def _retry(self, order: Order, work: Work) -> None:
+        if order.open:
+            order.queue.appendleft(work)
+            order.queued_rows += work.left
+            self._backlog.add(order)
+
+    def _release(self, worker: Worker, id: int, now: float) -> Lease | None:
+        lease = worker.leases.pop(id, None)
+        if lease:
+            lease.order.leases -= 1
+            self._shares.charge(lease.order, now - lease.since - lease.charged)
+            self._idle[worker.id] = worker
+        return lease

@@ -1,0 +1,122 @@
+"""One run's evolution and history, and their state as a status or a checkpoint.
+
+All of it is synchronous and takes its time as an argument. The run's actor calls it off the loop.
+"""
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from cladon.networks.development import development
+from cladon.networks.network import Network
+from cladon.protocol import limits
+from cladon.protocol.messages import Done, JobKind
+from cladon.protocol.plan import Plan
+from cladon.protocol.status import RunStatus
+from cladon.protocol.table import Array, Table
+from cladon.server import checkpoint
+from cladon.server.dispatch.order import Answered, Blamed
+from cladon.server.evolution.history import History
+from cladon.server.evolution.loop import Evolution, Generation
+from cladon.server.store import Checkpoint
+
+Jobs: TypeAlias = list[tuple[JobKind, Table]]
+
+
+class RunFailedError(Exception):
+    """The run can't go on, through no fault of Cladon's."""
+
+
+class Progress:
+    def __init__(self, plan: Plan, saved: bytes | None, status: RunStatus) -> None:
+        state, samples = checkpoint.load(saved) if saved else (None, None)
+        self.plan, self._status = plan, status.copy()
+        self._evolution = Evolution(plan, state)
+        self._history = History(plan, self._evolution.genome_columns, samples)
+        self._arrays: dict[str, Array] = {}
+        self._ending = self._finalized = False
+        if plan.settings.algorithm.steps_in_flight is None:
+            self._spoil("steady state without lag takes results in the order of their arrival")
+
+    @property
+    def done(self) -> bool:
+        return self._finalized and not self._history.samples.waiting
+
+    def advance(self, mail: Iterable[Answered | Blamed], processes: int, seconds: float) -> Jobs:
+        """Take in what the workers sent, and say what they must do next."""
+        evolution, history = self._evolution, self._history
+        for delivery in mail:
+            rows = delivery.rows if isinstance(delivery, Answered) else self._blame(delivery)
+            if delivery.kind == "measure":
+                history.tell(rows)
+            elif delivery.kind == "evaluate" and not self._ending:
+                self._record(evolution.tell(rows), seconds)
+            elif delivery.kind == "finalize" and isinstance(delivery, Answered):
+                self._finalize(delivery.done)
+        if evolution.hopeless:
+            raise RunFailedError(f"Every evaluation fails. The first:\n{self._status['error']}")
+
+        jobs: Jobs = []
+        last = evolution.snapshot()
+        limit = self.plan.settings.stop.seconds
+        out_of_time = limit is not None and seconds >= limit
+        if last and not self._ending and (evolution.finished or out_of_time):
+            if not evolution.finished:
+                self._spoil("it was stopped by the clock")
+            self._ending = True
+            history.record(last, seconds, last=True)
+            jobs.append(("finalize", last.champion.only(["id", "seed", *evolution.genome_columns])))
+        elif not self._ending and len(history.samples.waiting) < limits.MEASUREMENTS_IN_FLIGHT:
+            jobs += [("evaluate", rows) for rows in evolution.ask(processes)]
+        return jobs + [("measure", rows) for rows in history.ask()]
+
+    def _record(self, generations: list[Generation], seconds: float) -> None:
+        for generation in generations:
+            self._history.record(generation, seconds)
+
+    def _blame(self, blamed: Blamed) -> Table:
+        if blamed.kind == "finalize":
+            raise RunFailedError(f"The task failed on the finished champion:\n{blamed.error}")
+        self._status["error"] = self._status["error"] or blamed.error
+        if blamed.cause == "timeout":
+            self._spoil("an evaluation timed out")
+        return blamed.ids
+
+    def _finalize(self, done: Done) -> None:
+        self._status["metrics"], self._arrays = done.metrics, done.arrays
+        self._finalized = True
+
+    def _spoil(self, reason: str) -> None:
+        reasons = {*self._status["not_reproducible_because"], reason}
+        self._status["not_reproducible_because"] = sorted(reasons)
+        self._status["reproducible"] = False
+
+    def status(self, seconds: float, platforms: set[str]) -> RunStatus:
+        evolution, state, status = self._evolution, self._evolution.state, self._status
+        status["platforms"] = sorted({*status["platforms"], *platforms})
+        if len(status["platforms"]) > 1:
+            self._spoil("its workers ran on different platforms")
+        limit = self.plan.settings.stop.seconds
+        spent = max(state.folded / evolution.budget, seconds / limit if limit else 0)
+        return status | {
+            "progress": 1.0 if self.done else min(1.0, spent),
+            "generations": evolution.generation,
+            "evaluations": state.folded,
+            "failed_evaluations": state.failed,
+            "seconds": seconds,
+            "best_fitness": evolution.best_fitness,
+            "best_generation": None if state.champion is None else state.champion_since,
+            "statistics": status["statistics"] | self._history.latest,
+        }
+
+    def checkpoint(self) -> tuple[Checkpoint, str | None]:
+        """What to store, and the population's digest."""
+        state, history = self._evolution.state, self._history
+        champion = None
+        if state.champion is not None:
+            champion = Network(development(self.plan)(state.champion)).to_document()
+        saved = checkpoint.dump(state, history.samples)
+        stored = Checkpoint(self.plan, saved, champion, self._arrays, history.unsaved)
+        return stored, self._evolution.digest()
+
+    def saved(self) -> None:
+        self._history.unsaved = {}

@@ -1,0 +1,160 @@
+"""The actor that takes one run from its checkpoint to its end."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable
+
+import numpy as np
+import structlog
+from pydantic import ValidationError
+
+from cladon.protocol import limits
+from cladon.protocol.description import Description
+from cladon.protocol.errors import InputError
+from cladon.protocol.experiment import Experiment
+from cladon.protocol.plan import Plan
+from cladon.protocol.status import Phase, RunStatus
+from cladon.protocol.table import Table
+from cladon.server.dispatch.dispatcher import Dispatcher
+from cladon.server.dispatch.order import Answered, Blamed, Delivery, Order, Unservable
+from cladon.server.progress import Progress, RunFailedError
+from cladon.server.store import Store
+from cladon.server.storekeeper import Storekeeper
+
+log = structlog.get_logger()
+
+_TICK_SECONDS = 0.25  # how often a run with no mail looks at the clock
+
+
+class Run:
+    def __init__(
+        self,
+        study: str,
+        experiment: Experiment,
+        status: RunStatus,
+        dispatcher: Dispatcher,
+        store: Storekeeper,
+        publish: Callable[[RunStatus], None],
+    ) -> None:
+        self._experiment, self._status = experiment, status
+        self._dispatcher, self._store, self._publish = dispatcher, store, publish
+        # Each delivery settles at least one row that is in flight, so this never fills.
+        self._mailbox: asyncio.Queue[Delivery] = asyncio.Queue(2 * limits.EVALUATIONS_IN_FLIGHT)
+        task = experiment.task_of(status["treatment"])
+        self._order = Order(status["id"], study, task, self._mailbox.put_nowait)
+        self._log = log.bind(run=status["id"], treatment=status["treatment"])
+        self._progress: Progress | None = None
+        self._seconds = status["seconds"]
+        self._halted_as: Phase | None = None
+
+    def halt(self, phase: Phase) -> None:
+        """Have `work` save and return, leaving the run in that phase unless it ends first."""
+        if self._halted_as in (None, "queued"):
+            self._halted_as = phase
+
+    async def work(self) -> None:
+        self._log.info("run started", generation=self._status["generations"])
+        self._publish(self._status | {"status": "running", "waiting_for": None})
+        self._dispatcher.scheduler.open(self._order)
+        phase: Phase = "failed"
+        error = None
+        try:
+            phase = await self._evolve()
+        except (RunFailedError, InputError) as failure:
+            error = str(failure)
+        except Exception as failure:
+            self._log.exception("run broke")
+            self._progress = None  # it may be half changed, so the last checkpoint stays
+            error = f"The coordinator failed in this run: {failure!r}. Its log has the details."
+        finally:
+            self._dispatcher.scheduler.close(self._order)
+        await self._save(phase, error)
+        self._log.info(
+            "run stopped" if phase == "queued" else f"run {phase}",
+            generation=self._status["generations"],
+            best_fitness=self._status["best_fitness"],
+            **({"error": error} if error else {}),
+        )
+
+    async def _evolve(self) -> Phase:
+        id = self._status["id"]
+        plan = await self._store.call(Store.plan, id) or await self._make_plan()
+        if plan is None:
+            return self._halted_as or "queued"
+        self._order.follow(plan)
+        saved = await self._store.call(Store.state, id)
+        self._progress = progress = await asyncio.to_thread(Progress, plan, saved, self._status)
+
+        mail: list[Answered | Blamed] = []
+        saved_at = then = time.monotonic()
+        unsaved = False
+        while True:
+            processes = self._dispatcher.scheduler.roster.suitable(self._order)[1]
+            now = time.monotonic()
+            self._seconds += now - then if processes else 0  # waiting for workers isn't active time
+            then = now
+            jobs = await asyncio.to_thread(progress.advance, mail, processes or 1, self._seconds)
+            if progress.done:
+                return "finished"
+            if self._halted_as:
+                return self._halted_as
+            for kind, rows in jobs:
+                self._dispatcher.submit(self._order, kind, rows)
+            waiting_for = None if processes else self._order.task.wanted
+            self._publish(self._current("running") | {"waiting_for": waiting_for})
+            unsaved = unsaved or bool(mail)
+            if unsaved and now - saved_at >= limits.CHECKPOINT_SECONDS:
+                await self._save("running")
+                saved_at, unsaved = now, False
+            mail = await self._collect()
+
+    async def _make_plan(self) -> Plan | None:
+        task = self._order.task.describe() or await self._ask_for_description()
+        if task is None:
+            return None
+        settings = self._experiment.settings(self._status["treatment"], task)
+        return Plan(settings=settings, task=task, seed=self._status["seed"])
+
+    async def _ask_for_description(self) -> Description | None:
+        self._dispatcher.submit(self._order, "describe", Table({"id": np.zeros(1, np.int64)}))
+        while not self._halted_as:
+            for delivery in await self._collect():
+                if isinstance(delivery, Blamed):
+                    raise RunFailedError(f"The task can't describe itself:\n{delivery.error}")
+                try:
+                    return Description.model_validate_json(delivery.done.description or "")
+                except ValidationError as error:
+                    raise RunFailedError(f"The task's description is invalid: {error}") from None
+        return None
+
+    async def _collect(self) -> list[Answered | Blamed]:
+        """All the mail there is, waiting a tick at most."""
+        deliveries = []
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_TICK_SECONDS):
+                deliveries.append(await self._mailbox.get())
+        deliveries += [self._mailbox.get_nowait() for _ in range(self._mailbox.qsize())]
+        mail = []
+        for delivery in deliveries:
+            if isinstance(delivery, Unservable):
+                raise RunFailedError(f"No worker can run this task:\n{delivery.error}")
+            mail.append(delivery)
+        return mail
+
+    def _current(self, phase: Phase) -> RunStatus:
+        status = self._status
+        if self._progress:
+            status = self._progress.status(self._seconds, self._order.platforms)
+        return status | {"status": phase, "waiting_for": None}
+
+    async def _save(self, phase: Phase, error: str | None = None) -> None:
+        status, checkpoint = self._current(phase), None
+        status["error"] = error or status["error"]
+        if self._progress:
+            checkpoint, status["digest"] = await asyncio.to_thread(self._progress.checkpoint)
+        await self._store.call(Store.save, [status], checkpoint)
+        if self._progress:
+            self._progress.saved()
+        self._status = status
+        self._publish(status)
