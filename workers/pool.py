@@ -1,0 +1,72 @@
+"""One evaluating process, as its supervisor sees it."""
+
+import contextlib
+import math
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+CLOCK_START, CLOCK_STOP = b"+", b"-"
+
+# Workers scale by processes. Threads within each would only fight over the same cores.
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
+)
+
+
+class Assignment(NamedTuple):
+    lease: int
+    timeout: float | None
+    frame: bytes
+
+
+class Process:
+    def __init__(self, device: str, tasks: Sequence[str]) -> None:
+        self.channel, theirs = multiprocessing.Pipe()
+        lifeline, self._lifeline = os.pipe()
+        descriptors = theirs.fileno(), lifeline
+        program = [sys.executable, "-P", "-m", "cladon.workers.process"]
+        # In its own session, Ctrl-C passes it by, and what a task starts can be killed with it.
+        self._child = subprocess.Popen(
+            [*program, *map(str, descriptors), device, *tasks],
+            stdin=subprocess.DEVNULL,
+            pass_fds=descriptors,
+            env=os.environ | ONE_THREAD,
+            start_new_session=True,
+        )
+        theirs.close()
+        os.close(lifeline)
+        self.ready = False
+        self.job: Assignment | None = None
+        self.deadline = math.inf
+
+    @property
+    def pid(self) -> int:
+        return self._child.pid
+
+    def start(self, job: Assignment) -> None:
+        self.job = job
+        with contextlib.suppress(ConnectionError):  # its death shows at the next read
+            self.channel.send_bytes(job.frame)
+
+    def kill(self) -> str:
+        """End it and all that it started. Returns how it ended, in words."""
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._child.pid, signal.SIGKILL)
+        status = self._child.wait()
+        self.channel.close()
+        os.close(self._lifeline)
+        return (
+            f"signal {-status}, {signal.strsignal(-status)}" if status < 0 else f"status {status}"
+        )
+
+
+def available_cores() -> int:
+    """Those that this process may use, which on a cluster are fewer than the machine has."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
