@@ -15,7 +15,7 @@ lint: .venv/dev .layout
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	cd .layout && ../$(BIN)/mypy --config-file ../pyproject.toml -p cladon
-	cd .layout && ../$(BIN)/lint-imports --config ../pyproject.toml --no-cache
+	cd .layout && ../$(BIN)/lint-imports --no-cache --no-logo ../pyproject.toml
 
 bench: .venv/dev .venv/kernels
 	$(BIN)/python -m benchmarks.retina
@@ -32,7 +32,7 @@ $(BIN)/python:
 	@touch $@ .venv/core
 
 # numba notices an edit to a kernel's own file, but not to a kernel that it calls in another.
-.venv/kernels: $(shell grep -l '@kernel' $(SOURCES)) | $(BIN)/python
+.venv/kernels: $(shell grep -lE 'numba|@kernel' $(SOURCES)) | $(BIN)/python
 	@find $(sort $(dir $^)) -name '*.nb[ic]' -delete
 	@touch $@
 

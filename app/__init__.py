@@ -1,1 +1,52 @@
-"""Cladon: neuroevolution as a service."""
+"""Cladon: neuroevolution as a service.
+
+Each public name is imported on first use, so that `cladon --help` answers at once.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cladon.client.asynchronous import AsyncClient as AsyncClient
+    from cladon.client.blocking import Client as Client
+    from cladon.client.results import Run as Run
+    from cladon.client.results import Study as Study
+    from cladon.front_door import connect as connect
+    from cladon.front_door import connect_async as connect_async
+    from cladon.front_door import open as open
+    from cladon.front_door import run as run
+    from cladon.networks.modules.distance import decomposition_distance as decomposition_distance
+    from cladon.networks.modules.modularity import modularity as modularity
+    from cladon.networks.network import Network as Network
+    from cladon.protocol.errors import CladonError as CladonError
+    from cladon.protocol.errors import InputError as InputError
+    from cladon.protocol.experiment import Experiment as Experiment
+
+_HOMES = {
+    "AsyncClient": "client.asynchronous",
+    "Client": "client.blocking",
+    "Run": "client.results",
+    "Study": "client.results",
+    "connect": "front_door",
+    "connect_async": "front_door",
+    "open": "front_door",
+    "run": "front_door",
+    "decomposition_distance": "networks.modules.distance",
+    "modularity": "networks.modules.modularity",
+    "Network": "networks.network",
+    "CladonError": "protocol.errors",
+    "InputError": "protocol.errors",
+    "Experiment": "protocol.experiment",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("cladon")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cladon' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"cladon.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -1,0 +1,1 @@
+"""Talking to a coordinator from Python, and the results that come back."""

@@ -1,0 +1,3 @@
+from cladon.cli import main
+
+main()

@@ -1,0 +1,38 @@
+"""The coordinator and the worker as programs that run until they get a signal."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cladon.server.service import ServiceOptions
+    from cladon.workers.supervisor import WorkerOptions
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def serve(options: ServiceOptions, on_ready: Callable[[], None]) -> None:
+    import asyncio
+
+    from cladon.server.service import serving
+
+    async def until_signalled() -> None:
+        signalled = asyncio.Event()
+        for number in STOP_SIGNALS:
+            asyncio.get_running_loop().add_signal_handler(number, signalled.set)
+        async with serving(options):
+            on_ready()
+            await signalled.wait()
+
+    asyncio.run(until_signalled())
+
+
+def work(options: WorkerOptions, on_joined: Callable[[], None] = lambda: None) -> None:
+    from cladon.workers.supervisor import Supervisor
+
+    supervisor = Supervisor(options, on_joined)
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: supervisor.stop())
+    supervisor.work()

@@ -1,0 +1,116 @@
+"""`cladon run`: one experiment through a coordinator and workers started for it."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import secrets
+import shutil
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import JsonValue
+
+from cladon.launcher import Launcher
+from cladon.protocol.errors import InputError, UnreachableError, suggest
+from cladon.protocol.experiment import Experiment
+from cladon.protocol.schema import show
+from cladon.workers.catalog import missing_extra
+
+if TYPE_CHECKING:
+    from cladon.client.blocking import Client, LiveStudy
+
+
+def new_state_folder(experiment: Experiment) -> Path:
+    name = experiment.name or experiment.task_of(experiment.treatment_names[0]).name
+    stem = re.sub(r"[^\w]+", "-", name).strip("-")[:40] or "study"
+    return Path("cladon-runs") / f"{stem}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
+def run_embedded(
+    experiment: Experiment, state: Path, workers: int | None, tasks: Sequence[str], *, shown: bool
+) -> str:
+    """Run or resume the experiment to its end, and return its study's id."""
+    with contextlib.ExitStack() as stack:
+        if not state.exists():
+            stack.enter_context(_removed_on_refusal(state))
+        launcher = stack.enter_context(Launcher(state, workers, tasks))
+        # These load while the children do.
+        from cladon.client.blocking import Client
+        from cladon.display import Display
+
+        display = stack.enter_context(Display(shown=shown))
+        launcher.wait_until_ready()
+        client = Client(state)
+        _check_offers(experiment, client)
+        study = _stored_study(experiment, client, state) or client.submit(experiment)
+        try:
+            for _ in study.watch(patience=0):
+                display.update(study)
+                launcher.check()
+        except UnreachableError:
+            launcher.check()
+            raise
+        return study.id
+
+
+@contextlib.contextmanager
+def _removed_on_refusal(state: Path) -> Iterator[None]:
+    """Bad input is found before anything is submitted, so it needn't leave a new folder behind."""
+    try:
+        yield
+    except InputError:
+        from cladon.server.store import Store
+
+        with contextlib.suppress(InputError):
+            if not Store(state).studies():
+                shutil.rmtree(state, ignore_errors=True)
+        raise
+
+
+def _check_offers(experiment: Experiment, client: Client) -> None:
+    """No other worker will come, so a task that ours lacks would wait for ever."""
+    workers = client.workers()
+    offers = {offer for worker in workers for offer in worker["tasks"]}
+    for task in map(experiment.task_of, experiment.treatment_names):
+        if task.offer not in offers:
+            names = sorted({offer.partition(":")[0] for offer in offers})
+            raise InputError(
+                missing_extra(task.offer)
+                or f"task.name can't be {show(task.name)}. {suggest(task.name, names)}"
+                " For a task of your own, add --task MODULE:NAME."
+            )
+        if task.device and not any(w["device"].startswith(task.device) for w in workers):
+            raise InputError(
+                f'task.device is "{task.device}", but no worker here uses one. Leave it out.'
+            )
+
+
+def _stored_study(experiment: Experiment, client: Client, state: Path) -> LiveStudy | None:
+    differences: list[str] = []
+    for summary in client.studies():
+        study = client.study(summary["id"])
+        differences = list(_differences(study.experiment.model_dump(), experiment.model_dump()))
+        if not differences:
+            return study
+    if differences:
+        raise InputError(
+            f"{state} holds another experiment:\n  "
+            + "\n  ".join(differences[:10])
+            + "\nTo resume it, undo those changes. To start afresh, use another state folder."
+        )
+    return None
+
+
+def _differences(old: JsonValue, new: JsonValue, path: str = "") -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            if path == ".treatments" and (key in old) != (key in new):
+                yield f"treatments.{key} was {'removed' if key in old else 'added'}"
+            else:
+                yield from _differences(old.get(key), new.get(key), f"{path}.{key}")
+    elif old != new:
+        was, now = ("not set" if value is None else show(value) for value in (old, new))
+        yield f"{path[1:]} was {was}, and is now {now}"

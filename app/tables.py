@@ -1,0 +1,137 @@
+"""Studies, runs and workers as tables for a terminal. Users' text goes in as text, never markup."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import RenderableType
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from cladon.client.results import Run, Study
+from cladon.protocol.status import StudySummary, WorkerStatus
+
+_LISTED_RUNS = 12
+_COLORS = {"running": "cyan", "finished": "green", "failed": "red", "cancelled": "yellow"}
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Without the control characters that could drive a terminal."""
+    return Text("".join(c if c.isprintable() or c == "\n" else "?" for c in text), style)
+
+
+def study_table(study: Study) -> Table:
+    """A row for each run or, in a large study, for each treatment."""
+    return runs_table(study.runs) if len(study.runs) <= _LISTED_RUNS else treatments_table(study)
+
+
+def runs_table(runs: Sequence[Run]) -> Table:
+    table = _table("Run", "Status", ">Gen.", ">Best", ">Median", ">Q", ">Evals/s")
+    for run in runs:
+        table.add_row(
+            plain(f"{run.treatment} #{run.replicate}"),
+            _bar(run.progress)
+            if run.status == "running" and run.evaluations
+            else _phase(run.status),
+            f"{run.generations:,}",
+            _number(run.best_fitness),
+            _number(run.statistics.get("median_fitness")),
+            _number(run.statistics.get("champion_q"), 2),
+            f"{run.evaluations / run.seconds:,.0f}" if run.seconds and run.evaluations else "-",
+        )
+    return table
+
+
+def treatments_table(study: Study) -> Table:
+    table = _table("Treatment", "Runs", ">Median gen.", ">Median best", ">Best", ">Median Q")
+    treatments: dict[str, list[Run]] = defaultdict(list)
+    for run in study.runs:
+        treatments[run.treatment].append(run)
+    for treatment, runs in treatments.items():
+        scored = [run for run in runs if run.best_fitness is not None]
+        best = [run.best_fitness or 0 for run in scored]
+        table.add_row(
+            plain(treatment),
+            _counts(Counter(run.status for run in runs).items()),
+            f"{statistics.median(run.generations for run in scored):,.0f}" if scored else "-",
+            _median(best),
+            _number(max(best, default=None)),
+            _median([r.statistics["champion_q"] for r in runs if "champion_q" in r.statistics], 2),
+        )
+    return table
+
+
+def studies_table(studies: Iterable[StudySummary]) -> Table:
+    table = _table("Study", "Name", "Status", "Runs", "Submitted (UTC)")
+    for study in studies:
+        table.add_row(
+            study["id"],
+            plain(study["name"]),
+            _phase(study["status"]),
+            _counts(study["counts"].items()),
+            study["created"][:16].replace("T", " "),
+        )
+    return table
+
+
+def workers_table(workers: Iterable[WorkerStatus]) -> Table:
+    table = _table("Worker", "Host", "Device", "Tasks", ">Busy", ">Evaluations")
+    for worker in workers:
+        tasks = plain(", ".join(worker["tasks"]))
+        for run, why in worker["set_aside"].items():
+            tasks += plain(f"\nset aside by {run}: {why.rpartition(chr(10))[2]}", "red")
+        table.add_row(
+            worker["id"],
+            plain(worker["name"]),
+            plain(worker["device"]),
+            tasks,
+            f"{worker['busy']}/{worker['processes']}",
+            f"{worker['evaluations']:,}",
+        )
+    return table
+
+
+def remarks(study: Study) -> list[Text]:
+    """What the table can't say: what runs wait for, and each distinct failure."""
+    wanted = sorted({run.waiting_for for run in study.runs if run.waiting_for})
+    lines = [plain(f"Waiting for a worker that offers {task}.", "yellow") for task in wanted]
+    shown: set[str] = set()
+    for run in study.runs:
+        if run.error and run.error not in shown and len(shown) < 3:
+            shown.add(run.error)
+            what = f"had {run.failed_evaluations:,} failed evaluations. The first"
+            what = "failed" if run.status == "failed" else what
+            lines.append(plain(f"{run.treatment} #{run.replicate} {what}: {run.error}", "red"))
+    reasons = sorted({reason for run in study.runs for reason in run.not_reproducible_because})
+    return lines + [plain(f"Not reproducible from its seed: {why}.", "dim") for why in reasons]
+
+
+def _table(*headers: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for header in headers:
+        table.add_column(header.lstrip(">"), justify="right" if header[0] == ">" else "left")
+    return table
+
+
+def _bar(share: float) -> RenderableType:
+    return ProgressBar(total=1, completed=share, width=16, complete_style="cyan")
+
+
+def _phase(phase: str) -> Text:
+    return Text(phase, _COLORS.get(phase, "dim"))
+
+
+def _counts(counts: Iterable[tuple[str, int]]) -> Text:
+    return Text(", ").join(Text(f"{n} {phase}", _COLORS.get(phase, "dim")) for phase, n in counts)
+
+
+def _number(value: float | None, places: int = 4) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.{places}f}" if value == 0 or 1e-3 <= abs(value) < 1e6 else f"{value:.2e}"
+
+
+def _median(values: list[float], places: int = 4) -> str:
+    return _number(statistics.median(values) if values else None, places)

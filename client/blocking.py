@@ -1,0 +1,71 @@
+"""The client for scripts and notebooks: the asyncio one, waited for."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from cladon.client.archive import RemoteArchive
+from cladon.client.background import finish, iterate
+from cladon.client.http import PATIENCE_SECONDS, Http
+from cladon.client.results import Study
+from cladon.protocol.status import StudyStatus, StudySummary, WorkerStatus
+
+if TYPE_CHECKING:
+    from cladon.protocol.reading import Source
+
+
+class LiveStudy(Study):
+    """A study on a coordinator."""
+
+    def __init__(self, status: StudyStatus, http: Http) -> None:
+        super().__init__(status, RemoteArchive(http))
+        self._http = http
+
+    def watch(self, *, patience: float = PATIENCE_SECONDS) -> Iterator[Self]:
+        """Yield this study whenever it changes, to its end.
+
+        A coordinator that restarts within `patience` seconds goes unnoticed.
+        """
+        for status in iterate(self._http.follow(self.id, patience)):
+            yield self._update(status)
+
+    def wait(self, timeout: float | None = None, *, patience: float = PATIENCE_SECONDS) -> Self:
+        """Block until the study ends. After `timeout` seconds raise TimeoutError; it goes on."""
+        return self._update(finish(asyncio.wait_for(self._http.wait(self.id, patience), timeout)))
+
+    def refresh(self) -> Self:
+        return self._update(finish(self._http.study(self.id)))
+
+    def cancel(self) -> Self:
+        """End every unfinished run. What they have found so far is kept."""
+        return self._update(finish(self._http.cancel(self.id)))
+
+
+class Client:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        """`path` is a coordinator's client.json, or the state folder that holds it."""
+        self._http = Http(Path(path))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def submit(self, experiment: Source, /, **changes: object) -> LiveStudy:
+        """Queue a file, a dict or an `Experiment`. Keywords replace its top-level keys."""
+        return LiveStudy(finish(self._http.submit(experiment, changes)), self._http)
+
+    def study(self, key: str) -> LiveStudy:
+        """The study with that id, or with a name that no other has."""
+        return LiveStudy(finish(self._http.study(key)), self._http)
+
+    def studies(self) -> list[StudySummary]:
+        return list(finish(self._http.get("studies")))
+
+    def workers(self) -> list[WorkerStatus]:
+        return list(finish(self._http.get("workers")))

@@ -1,0 +1,177 @@
+"""Studies and runs as users see them. Large parts are fetched when they are first read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from cladon.client.archive import Archive
+from cladon.protocol.errors import CladonError
+from cladon.protocol.status import UNFINISHED, Phase, RunStatus, StudyStatus
+
+if TYPE_CHECKING:
+    from cladon.networks.network import Network
+    from cladon.protocol.champion import NetworkDocument
+    from cladon.protocol.experiment import Experiment, Settings
+    from cladon.protocol.plan import Plan
+    from cladon.protocol.table import Array, Table
+
+
+class Run:
+    """One replicate of one treatment, at one moment."""
+
+    def __init__(
+        self,
+        status: RunStatus,
+        archive: Archive,
+        champions: Callable[[], dict[str, NetworkDocument | None]],
+    ) -> None:
+        self._status, self._archive, self._champions = status, archive, champions
+        self.id = status["id"]
+        self.treatment = status["treatment"]
+        self.replicate = status["replicate"]
+        self.seed = status["seed"]
+        self.task = status["task"]
+        self.status: Phase = status["status"]
+        self.waiting_for = status["waiting_for"]
+        self.progress = status["progress"]
+        self.generations = status["generations"]
+        self.evaluations = status["evaluations"]
+        self.failed_evaluations = status["failed_evaluations"]
+        self.seconds = status["seconds"]
+        self.best_fitness = status["best_fitness"]
+        self.best_generation = status["best_generation"]
+        self.statistics = status["statistics"]
+        self.digest = status["digest"]
+        self.reproducible = status["reproducible"]
+        self.not_reproducible_because = status["not_reproducible_because"]
+        self.platforms = status["platforms"]
+        self.metrics = status["metrics"]
+        self.error = status["error"]
+
+    def __repr__(self) -> str:
+        return (
+            f"<Run {self.id} {self.treatment!r} replicate={self.replicate} {self.status}"
+            f" generations={self.generations} best_fitness={self.best_fitness}>"
+        )
+
+    @property
+    def champion(self) -> NetworkDocument | None:
+        """The best network as JSON, or None before the first checkpoint."""
+        return self._champions()[self.id]
+
+    @cached_property
+    def network(self) -> Network:
+        """The best network, to call on an array (..., inputs)."""
+        from cladon.networks.network import Network
+
+        if self.champion is None:
+            raise self._nothing_stored()
+        return Network.from_document(self.champion)
+
+    @cached_property
+    def history(self) -> dict[str, Array]:
+        """Columns of equal length. Sampled statistics are NaN between their samples."""
+        import numpy as np
+
+        return {
+            name: np.array(values, np.int64 if name in ("generation", "evaluations") else float)
+            for name, values in self._archive.history(self.id).items()
+        }
+
+    @cached_property
+    def population(self) -> Table:
+        """Genomes, results and `scores`, a row for each individual."""
+        population = self._archive.population(self.id)
+        if population is None:
+            raise self._nothing_stored()
+        return population
+
+    @cached_property
+    def front(self) -> Table:
+        """The rows of the population that no other dominates, the fittest first."""
+        import moocore
+        import numpy as np
+
+        valid = np.flatnonzero(~np.isnan(self.population["fitness"]))
+        scores = self.population["scores"][valid]
+        # A constant column leaves dominance as it is, and moocore wants at least two.
+        padded = np.column_stack([scores, np.zeros(len(scores))])
+        front = valid[moocore.is_nondominated(padded, maximise=True, keep_weakly=True)]
+        return self.population.take(front[np.argsort(-self.population["fitness"][front])])
+
+    @cached_property
+    def arrays(self) -> dict[str, Array]:
+        """What the task recorded about the finished champion."""
+        return self._archive.arrays(self.id)
+
+    @cached_property
+    def plan(self) -> Plan:
+        plan = self._archive.plan(self.id)
+        if plan is None:
+            raise self._nothing_stored()
+        return plan
+
+    @property
+    def settings(self) -> Settings:
+        """The treatment's settings, with every default filled in."""
+        return self.plan.settings
+
+    def to_json(self) -> RunStatus:
+        return self._status | {"champion": self.champion}
+
+    def _nothing_stored(self) -> CladonError:
+        why = f" {self.error}" if self.error else ""
+        return CladonError(f"Run {self.id} has stored no generation: it is {self.status}.{why}")
+
+
+class Study:
+    """An experiment's runs: every treatment of the first replicate, then of the next."""
+
+    def __init__(self, status: StudyStatus, archive: Archive) -> None:
+        self.id, self.name, self.created = status["id"], status["name"], status["created"]
+        self._archive = archive
+        self._runs: dict[str, Run] = {}
+        self._update(status)
+
+    def _update(self, status: StudyStatus) -> Self:
+        self.status: Phase = status["status"]
+        self.counts = status["counts"]
+        self._champions: dict[str, NetworkDocument | None] | None = None
+        for run in status["runs"]:
+            self._runs[run["id"]] = Run(run, self._archive, self._fetch_champions)
+        return self
+
+    def _fetch_champions(self) -> dict[str, NetworkDocument | None]:
+        if self._champions is None:
+            self._champions = self._archive.champions(self.id)
+        return self._champions
+
+    def __repr__(self) -> str:
+        return f"<Study {self.id} {self.name!r} {self.status} runs={len(self._runs)}>"
+
+    @property
+    def runs(self) -> list[Run]:
+        return list(self._runs.values())
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in UNFINISHED
+
+    @property
+    def best(self) -> Run:
+        """The run with the fittest champion, and the quickest to find it among equals."""
+        scored = [run for run in self.runs if run.best_fitness is not None]
+        if not scored:
+            why = next((f" {run.error}" for run in self.runs if run.error), "")
+            raise CladonError(f"Study {self.id} has no champion: it is {self.status}.{why}")
+        return min(scored, key=lambda run: (-(run.best_fitness or 0), run.best_generation))
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        return self._archive.experiment(self.id)
+
+    def to_json(self) -> dict[str, object]:
+        """What `--json` prints."""
+        return {"study": self.id, "runs": [run.to_json() for run in self.runs]}
