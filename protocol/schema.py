@@ -126,6 +126,7 @@ def show(value: object) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
 
 
+_JSON_TYPES = ("float", "list", "dict")  # pydantic puts these in the path to a free-form value
 _EXPECTED = {
     "int_type": "a whole number",
     "float_type": "a number",
@@ -154,7 +155,7 @@ def _explain(details: ErrorDetails, within: str) -> str:
     for part in (*details["loc"], context.get("key", "")):
         if isinstance(part, int):
             path += f"[{part}]"
-        elif part:
+        elif part and not (details["type"] == "finite_number" and part in _JSON_TYPES):
             path += f".{part if part.isprintable() else show(part)}"
     path = path.lstrip(".")
     if details["type"] == "setting":

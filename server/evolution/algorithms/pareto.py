@@ -10,12 +10,15 @@ from cladon.protocol.table import Array
 
 def fronts(scores: Array) -> Array:
     """The number of each individual's front, from 0 for those that nobody dominates."""
-    front: Array
     if scores.shape[1] == 1 or not len(scores):
-        front = np.unique(-scores[:, 0], return_inverse=True)[1]
-    else:
-        front = moocore.pareto_rank(scores, maximise=True).astype(np.int64)
-    return front
+        return _ranks(-scores[:, 0])
+    return np.asarray(moocore.pareto_rank(scores, maximise=True), np.int64)
+
+
+def _ranks(values: Array) -> Array:
+    """0 for the lowest value, 1 for the next, and so on."""
+    ranks: Array = np.unique(values, return_inverse=True)[1]
+    return ranks
 
 
 def crowding_distance(scores: Array, front: Array) -> Array:
@@ -58,7 +61,7 @@ def stochastic_fronts(scores: Array, probabilities: Array, needed: int, rng: Gen
     """
     # Fitness always counts, so nobody dominates a fitter individual: half the pairs drop out.
     order = np.argsort(-scores[:, 0], kind="stable")
-    ranks = np.array([np.unique(v, return_inverse=True)[1] for v in scores[order].T], np.int32)
+    ranks = np.array([_ranks(values) for values in scores[order].T], np.int32)
     peers = np.searchsorted(-ranks[0], -ranks[0])
     keys = rng.integers(0, 2**32, ranks.shape, np.uint32)
     thresholds = np.rint(probabilities * 2**31).astype(np.uint32)
