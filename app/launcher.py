@@ -11,7 +11,7 @@ from typing import Self
 
 from cladon.protocol import limits
 from cladon.protocol.errors import CladonError, InputError
-from cladon.workers.pool import ONE_THREAD, available_cores
+from cladon.workers.pool import TUNING, available_cores
 
 _SECONDS_TO_SAVE = 60
 
@@ -40,7 +40,7 @@ class Launcher:
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | ONE_THREAD,
+                env=os.environ | TUNING,
                 start_new_session=True,
             )
             assert child.stdin

@@ -1,12 +1,16 @@
 """The decomposition against the `numpy.linalg.eigh` oracle: agreement and speed."""
 
+import secrets
 import time
 from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.rig import service
 from cladon.networks.batch import Networks
+from cladon.networks.development import development
 from cladon.networks.modules.decomposition import decompose
+from cladon.protocol.table import concatenate
 from tests.oracles.modules import bisection, module_sets, pruned_graphs
 
 
@@ -64,3 +68,26 @@ def compare(networks: Networks, repeats: int = 50) -> Comparison:
         microseconds=1e6 * float(np.median(seconds)) / len(networks),
         oracle_microseconds=1e6 * oracle_seconds / len(networks),
     )
+
+
+def main():
+    """Compare the last populations of fresh runs."""
+    treatments = {"ModDiv": ["modular-diversity"], "Q-Mod": ["q-modularity"], "PA": []}
+    experiment = {
+        "task": "retina",
+        "seed": secrets.randbelow(10**9),
+        "replicates": 3,
+        "stop": {"generations": 500},
+        "treatments": {name: {"objectives": chosen} for name, chosen in treatments.items()},
+    }
+    print(f"Seed {experiment['seed']}, 3 runs of 500 generations for each treatment")
+    with service() as (client, _):
+        runs = client.submit(experiment).wait().runs
+        for name in treatments:
+            own = [run for run in runs if run.treatment == name]
+            genomes = concatenate([run.population for run in own])
+            print(f"{name}: {compare(development(own[0].plan)(genomes))}")
+
+
+if __name__ == "__main__":
+    main()

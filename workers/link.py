@@ -27,7 +27,7 @@ class Link:
     def send(self, frame: bytes) -> None:
         # If the queue is full the coordinator is gone, and it hands the lease to someone else.
         with contextlib.suppress(zmq.Again):
-            self.socket.send(frame, zmq.NOBLOCK, copy=False)
+            self.socket.send(frame, zmq.NOBLOCK)
 
     def close(self, linger_seconds: float = 0) -> None:
         self.socket.close(linger=int(1000 * linger_seconds))

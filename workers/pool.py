@@ -12,10 +12,13 @@ from typing import NamedTuple
 
 CLOCK_START, CLOCK_STOP = b"+", b"-"
 
-# Workers scale by processes. Threads within each would only fight over the same cores.
-ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
-)
+TUNING = {
+    # Workers scale by processes. Threads within each would only fight over the same cores.
+    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")},
+    # Otherwise glibc hands a batch's arrays back to the kernel, and faults them in for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**26),
+}
 
 
 class Assignment(NamedTuple):
@@ -35,7 +38,7 @@ class Process:
             [*program, *map(str, descriptors), device, *tasks],
             stdin=subprocess.DEVNULL,
             pass_fds=descriptors,
-            env=os.environ | ONE_THREAD,
+            env=os.environ | TUNING,
             start_new_session=True,
         )
         theirs.close()

@@ -175,7 +175,7 @@ class Dispatcher:
     def _send(self, worker: bytes, message: Message) -> bool:
         try:
             self._socket.send(worker, zmq.NOBLOCK | zmq.SNDMORE)
-            self._socket.send(encode(message), zmq.NOBLOCK, copy=False)
+            self._socket.send(encode(message), zmq.NOBLOCK)
         except zmq.ZMQError:
             return False
         return True

@@ -1,0 +1,91 @@
+"""Evaluations a second on the retina, end to end on one core, beside neat-python."""
+
+import argparse
+import secrets
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+import neat
+
+from benchmarks.neat_peer import neat_config
+from benchmarks.rig import peak_megabytes, pin, service
+from cladon.workers.tasks.retina import MODULAR_TARGETS, PATTERNS
+
+POPULATION = 1000
+TREATMENTS = {"ModDiv": ["modular-diversity"], "PA": []}
+
+
+def cladon_rate(client, objectives, generations, seed):
+    """From submission to the stored result. Generation 0 takes its time but isn't counted."""
+    experiment = {"task": "retina", "objectives": objectives, "stop": {"generations": generations}}
+    started = time.perf_counter()
+    (run,) = client.submit(experiment, seed=seed, algorithm={"population": POPULATION}).wait().runs
+    seconds = time.perf_counter() - started
+    assert (run.status, run.failed_evaluations) == ("finished", 0), run.error
+    return (run.evaluations - POPULATION) / seconds
+
+
+def neat_rate(generations, seed):
+    cases = list(zip(PATTERNS.astype(float).tolist(), MODULAR_TARGETS.tolist(), strict=True))
+    counts = []
+
+    def evaluate(genomes, config):
+        counts.append(len(genomes))
+        for _, genome in genomes:
+            activate = neat.nn.FeedForwardNetwork.create(genome, config).activate
+            genome.fitness = sum((activate(x)[0] > 0.5) == target for x, target in cases) / 256
+
+    population = neat.Population(neat_config(8, 1, POPULATION), seed=seed)
+    population.run(evaluate, 1)
+    started = time.perf_counter()
+    population.run(evaluate, generations)
+    return sum(counts[1:]) / (time.perf_counter() - started)
+
+
+def seconds_to_first_generation():
+    with tempfile.TemporaryDirectory() as state:
+        command = [sys.executable, "-P", "-m", "cladon", "run", "examples/retina.toml"]
+        started = time.perf_counter()
+        with subprocess.Popen([*command, "--state", state], stderr=subprocess.PIPE) as process:
+            next(line for line in process.stderr if b": generation" in line)
+            seconds = time.perf_counter() - started
+            process.terminate()
+    return seconds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--generations", type=int, default=500)
+    parser.add_argument("--neat-generations", type=int, default=500)
+    options = parser.parse_args()
+    seeds = [secrets.randbelow(10**9) for _ in range(options.seeds)]
+
+    seconds_to_first_generation()  # compiles
+    start = statistics.median(seconds_to_first_generation() for _ in range(3))
+    pin(cores=1)
+    with service() as (client, launcher):
+        for objectives in TREATMENTS.values():
+            cladon_rate(client, objectives, generations=2, seed=0)  # loads the compiled code
+        rates = {
+            name: [cladon_rate(client, objectives, options.generations, seed) for seed in seeds]
+            for name, objectives in TREATMENTS.items()
+        }
+        memory = {role: peak_megabytes(child) for role, child in launcher.children.items()}
+    peer = neat_rate(options.neat_generations, seeds[0])
+
+    print(f"Seeds {seeds}, population {POPULATION}, generations 1 to {options.generations}")
+    print(f"neat-python {peer:9,.0f} a second, over {options.neat_generations} generations")
+    for name, values in rates.items():
+        rate = statistics.median(values)
+        spread = f"{min(values):,.0f} to {max(values):,.0f}"
+        print(f"{name:11} {rate:9,.0f} a second ({spread}): {rate / peer:.0f} times neat-python")
+    print("Peak memory:", ", ".join(f"{role} {size:.0f} MB" for role, size in memory.items()))
+    print(f"`cladon run` shows its first generation after {start:.2f} s")
+
+
+if __name__ == "__main__":
+    main()

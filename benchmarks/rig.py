@@ -1,0 +1,31 @@
+"""What the benchmarks share: pinned cores, and a real service in a scratch folder."""
+
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+
+import psutil
+
+import cladon
+from cladon.launcher import Launcher
+
+
+def pin(cores):
+    """Confine this process, and all that it starts, to that many cores."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-cores:])
+
+
+@contextlib.contextmanager
+def service(workers=1, tasks=()):
+    """A client of a new coordinator and worker, and the launcher that owns them."""
+    with tempfile.TemporaryDirectory() as state, Launcher(Path(state), workers, tasks) as launcher:
+        launcher.wait_until_ready()
+        yield cladon.connect(state), launcher
+
+
+def peak_megabytes(child):
+    """The peak resident memory of a launched program, summed over its processes."""
+    process = psutil.Process(child.pid)
+    statuses = (Path(f"/proc/{p.pid}/status").read_text() for p in (process, *process.children()))
+    return sum(int(status.partition("VmHWM:")[2].split()[0]) for status in statuses) / 1024
