@@ -34,14 +34,15 @@ class Launcher:
         except OSError as error:
             raise InputError(f"{self.state} can't be a state folder: {error.strerror}.") from None
         for role, options in self._options.items():
-            # In a session of its own, so that Ctrl-C reaches us alone and we stop them in order.
+            # In its own group, so that Ctrl-C reaches us alone and we stop them in order. A new
+            # session would do that too, but Linux would then exempt it from the user's `nice`.
             self.children[role] = child = subprocess.Popen(
                 [sys.executable, "-P", "-m", "cladon.launched", role],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=os.environ | TUNING,
-                start_new_session=True,
+                process_group=0,
             )
             assert child.stdin
             child.stdin.write(json.dumps({"state": str(self.state), **options}).encode() + b"\n")

@@ -33,13 +33,13 @@ class Process:
         lifeline, self._lifeline = os.pipe()
         descriptors = theirs.fileno(), lifeline
         program = [sys.executable, "-P", "-m", "cladon.workers.process"]
-        # In its own session, Ctrl-C passes it by, and what a task starts can be killed with it.
+        # In its own group, Ctrl-C passes it by, and what a task starts can be killed with it.
         self._child = subprocess.Popen(
             [*program, *map(str, descriptors), device, *tasks],
             stdin=subprocess.DEVNULL,
             pass_fds=descriptors,
             env=os.environ | TUNING,
-            start_new_session=True,
+            process_group=0,
         )
         theirs.close()
         os.close(lifeline)
