@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 from cladon.protocol import limits
 from cladon.protocol.description import Behavior, Description
 from cladon.protocol.schema import Choice, Name, Positive
+from cladon.protocol.substrate import Plane
 
 
 class TaskSettings(Choice):
@@ -65,3 +66,44 @@ class Retina(TaskSettings):
                 "stop": {"generations": 25_000},
             },
         )
+
+
+class Hexapod(TaskSettings):
+    name: Literal["hexapod"] = "hexapod"
+    engine: Literal["pybullet", "mujoco"] = "pybullet"
+
+    @property
+    def offer(self) -> str:
+        return f"{self.name}/{self.engine}"
+
+    def describe(self) -> Description:
+        return Description(
+            inputs=6,
+            outputs=18,
+            compared="outputs",
+            modules=[list(range(first, first + 6)) for first in (0, 6, 12)],
+            defaults={
+                "encoding": {
+                    "name": "hyperneat",
+                    "dynamics": "ctrnn",
+                    "gain": 5,
+                    "substrate": [plane.model_dump() for plane in _hexapod_substrate()],
+                },
+                "algorithm": {"population": 100},
+                "stop": {"evaluations": 30_000},
+            },
+        )
+
+
+def _hexapod_substrate() -> list[Plane]:
+    """The cube from -1 to 1, with y for the layer, z for the leg and x for the kind of joint."""
+    six: list[float] = [-1, -0.6, -0.2, 0.2, 0.6, 1]
+    joints = {"knees": -1, "lifts": 0, "swings": 1}
+    return [
+        Plane(name="senses", role="input", grid=[six, [1], [0]]),
+        Plane(name="hidden", grid=[[-1, -0.5, 0, 0.5, 1], [0], six], sources=["senses", "hidden"]),
+        *(
+            Plane(name=name, role="output", grid=[[x], [-1], six], sources=["hidden"])
+            for name, x in joints.items()
+        ),
+    ]

@@ -9,7 +9,11 @@ class BuiltIn(NamedTuple):
     extra: str | None = None
 
 
+_HEXAPOD = "cladon.workers.tasks.hexapod.task:HexapodTask"
+
 # By what a worker offers, which is `TaskSettings.offer`.
 BUILT_IN = {
     "retina": BuiltIn("cladon.workers.tasks.retina:RetinaTask"),
+    "hexapod/pybullet": BuiltIn(_HEXAPOD, requires="pybullet", extra="hexapod"),
+    "hexapod/mujoco": BuiltIn(_HEXAPOD, requires="mujoco", extra="mujoco"),
 }
