@@ -74,7 +74,7 @@ class Hexapod(TaskSettings):
 
     @property
     def offer(self) -> str:
-        return f"{self.name}/{self.engine}"
+        return f"{self.name}:{self.engine}"
 
     def describe(self) -> Description:
         return Description(

@@ -14,6 +14,6 @@ _HEXAPOD = "cladon.workers.tasks.hexapod.task:HexapodTask"
 # By what a worker offers, which is `TaskSettings.offer`.
 BUILT_IN = {
     "retina": BuiltIn("cladon.workers.tasks.retina:RetinaTask"),
-    "hexapod/pybullet": BuiltIn(_HEXAPOD, requires="pybullet", extra="hexapod"),
-    "hexapod/mujoco": BuiltIn(_HEXAPOD, requires="mujoco", extra="mujoco"),
+    "hexapod:pybullet": BuiltIn(_HEXAPOD, requires="pybullet", extra="hexapod"),
+    "hexapod:mujoco": BuiltIn(_HEXAPOD, requires="mujoco", extra="mujoco"),
 }
