@@ -32,7 +32,7 @@ class Gait:
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Gait:
         names = [field.name for field in fields(cls)]
         if not arrays.keys() >= set(names):
-            raise InputError("This run stored no gait. Only a finished hexapod run has one.")
+            raise InputError("These arrays hold no gait. Only a finished hexapod run stores one.")
         return cls(*(arrays[name] for name in names))
 
     @property

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
@@ -37,7 +38,7 @@ def write_replay(gait: Gait, title: str, path: Path) -> tuple[Path, Path]:
 
 def _write_gif(frames: list[Image.Image], path: Path) -> None:
     # One palette for all frames, or else the colours flicker.
-    seen: Counter[tuple[int, ...]] = Counter()
+    seen: Counter[Any] = Counter()
     for frame in frames[::25]:
         seen.update({colour: count for count, colour in frame.getcolors(WIDTH * HEIGHT) or ()})
     palette = Image.new("P", (1, 1))

@@ -86,6 +86,9 @@ def run(
         )
         save_network_figure(best.champion, folder / "champion.png", title)
         outcome.say(f"Champion: {folder / 'champion.png'}", stderr=as_json)
+        if "footfalls" in best.arrays:
+            command = shlex.join(["cladon", "replay", str(folder)])
+            outcome.say(f"To watch it walk: {command}", stderr=as_json)
     raise typer.Exit(outcome.exit_status(study))
 
 
@@ -224,6 +227,37 @@ def cancel(study: StudyKey, connect: Connect, as_json: Json = False) -> None:
     from cladon import front_door, outcome
 
     outcome.print_study(front_door.connect(connect).study(study).cancel(), as_json=as_json)
+
+
+@app.command()
+def replay(
+    results: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="PATH",
+            help="A state folder, or a coordinator's client.json.  [default: the latest run here]",
+        ),
+    ] = None,
+    study: Annotated[
+        str | None, typer.Option(metavar="ID", help="A study's id or name.  [default: the latest]")
+    ] = None,
+    treatment: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this treatment's runs.")
+    ] = None,
+    replicate: Annotated[int | None, typer.Option(metavar="N", help="Only this replicate.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="A .gif, .mp4 or .webm.  [default: replay.gif]"
+        ),
+    ] = None,
+) -> None:
+    """Write the best hexapod's gait as an animation and a footfall diagram."""
+    from cladon import outcome
+    from cladon.replaying import replay_best
+
+    animation, diagram = replay_best(results, study, treatment, replicate, output)
+    outcome.say(f"Animation: {animation}\nFootfalls: {diagram}")
 
 
 def _watch_command(study: str, connect: Path) -> str:

@@ -22,11 +22,13 @@ from cladon.workers.catalog import missing_extra
 if TYPE_CHECKING:
     from cladon.client.blocking import Client, LiveStudy
 
+RUNS_FOLDER = Path("cladon-runs")
+
 
 def new_state_folder(experiment: Experiment) -> Path:
     name = experiment.name or experiment.task_of(experiment.treatment_names[0]).name
     stem = re.sub(r"[^\w]+", "-", name).strip("-")[:40] or "study"
-    return Path("cladon-runs") / f"{stem}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    return RUNS_FOLDER / f"{stem}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
 
 
 def run_embedded(

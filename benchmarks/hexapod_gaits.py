@@ -1,6 +1,6 @@
 """How far evolved hexapods walk, beside random search. Hours in PyBullet; the same state resumes.
 
-    python -m benchmarks.hexapod_gaits mujoco evolve --state cladon-runs/gaits
+python -m benchmarks.hexapod_gaits mujoco evolve --state cladon-runs/gaits
 """
 
 import argparse

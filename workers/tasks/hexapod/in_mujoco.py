@@ -1,6 +1,7 @@
 """The robot in MuJoCo."""
 
 from functools import partial
+from itertools import combinations
 
 import mujoco
 import numpy as np
@@ -13,6 +14,12 @@ SERVO_DAMPING = 20.0
 SERVO_STIFFNESS = SERVO_DAMPING * robot.MOTOR_GAIN / robot.STEP_SECONDS
 ARMATURE = 0.05
 
+# Starting again by itself would hide a blow-up. The other stages only cost time here.
+_DISABLED = ("AUTORESET", "ISLAND", "SENSOR", "SPRING", "EQUALITY", "FRICTIONLOSS", "CLAMPCTRL")
+
+_THIGHS, _SHINS = ([f"{part}{leg}" for leg in range(robot.LEGS)] for part in ("thigh", "shin"))
+_PARTS = ("torso", *_THIGHS, *_SHINS)
+
 
 class MujocoEngine:
     def __init__(self) -> None:
@@ -23,9 +30,8 @@ class MujocoEngine:
         self.pose, self.velocity, self.targets = data.qpos, data.qvel, data.ctrl
         self.step = partial(mujoco.mj_step, model, data)
         self._angles = model.jnt_qposadr[model.actuator_trnid[:, 0]]
-        legs = [f"{part}{leg}" for part in ("thigh", "shin") for leg in range(robot.LEGS)]
-        self._bodies = [model.body(name).id for name in ("torso", *legs)]
-        self._shins = model.body_geomadr[self._bodies[-robot.LEGS :]]
+        self._bodies = [model.body(name).id for name in _PARTS]
+        self._shins = [model.geom(name).id for name in _SHINS]
 
     def reset(self, height: float) -> None:
         mujoco.mj_resetData(self._model, self._data)
@@ -55,26 +61,17 @@ def _build() -> mujoco.MjModel:
     option.timestep, option.gravity = robot.STEP_SECONDS, (0, 0, -robot.GRAVITY)
     option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     option.iterations = robot.SOLVER_ITERATIONS
-    off = mujoco.mjtDisableBit
-    option.disableflags = (
-        off.mjDSBL_AUTORESET.value  # it would hide a blow-up by starting again
-        | off.mjDSBL_ISLAND.value  # these three only cost time with one small robot
-        | off.mjDSBL_MIDPHASE.value
-        | off.mjDSBL_SENSOR.value
-    )
-    spec.default.geom.friction[0] = robot.FRICTION
-    spec.worldbody.add_geom(
-        type=mujoco.mjtGeom.mjGEOM_PLANE,
-        size=(0, 0, 1),
-        contype=0,
-        conaffinity=robot.BODY_GROUP | robot.SHIN_GROUP,
-    )
+    option.disableflags = sum(getattr(mujoco.mjtDisableBit, f"mjDSBL_{n}").value for n in _DISABLED)
+    # Listing the pairs that can touch is quicker than having them searched for.
+    spec.default.geom.contype = spec.default.geom.conaffinity = 0
+    spec.default.pair.friction[:2] = robot.FRICTION
+    spec.worldbody.add_geom(name="ground", type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1))
     torso = spec.worldbody.add_body(name="torso", pos=(0, 0, robot.START_HEIGHT))
     torso.add_freejoint()
     _add_capsule(torso, robot.TORSO)
     for leg, (hip, bearing) in enumerate(zip(robot.HIPS, robot.BEARINGS, strict=True)):
-        thigh = torso.add_body(name=f"thigh{leg}", pos=hip, euler=(0, 0, bearing))
-        shin = thigh.add_body(name=f"shin{leg}", pos=robot.KNEE_POSITION)
+        thigh = torso.add_body(name=_THIGHS[leg], pos=hip, euler=(0, 0, bearing))
+        shin = thigh.add_body(name=_SHINS[leg], pos=robot.KNEE_POSITION)
         _add_capsule(thigh, robot.THIGH)
         _add_capsule(shin, robot.SHIN)
         for body, kind in ((thigh, 2), (thigh, 1), (shin, 0)):
@@ -87,6 +84,8 @@ def _build() -> mujoco.MjModel:
             trntype=mujoco.mjtTrn.mjTRN_JOINT,
             forcerange=(-robot.TORQUE, robot.TORQUE),
         ).set_to_position(kp=SERVO_STIFFNESS, kv=SERVO_DAMPING)
+    for first, second in (*(("ground", part) for part in _PARTS), *combinations(_SHINS, 2)):
+        spec.add_pair(geomname1=first, geomname2=second)
     model = spec.compile()
     # MuJoCo damps joints, not bodies, so the torso's free joint takes the sum over all parts.
     model.dof_damping[:3] = robot.LINEAR_DAMPING * sum(part.mass for part in robot.PARTS)
@@ -96,12 +95,10 @@ def _build() -> mujoco.MjModel:
 
 def _add_capsule(body: mujoco.MjsBody, part: robot.Capsule) -> None:
     half = np.eye(3)[part.axis] * part.length / 2
-    shin = part is robot.SHIN
     body.add_geom(
+        name=body.name,
         type=mujoco.mjtGeom.mjGEOM_CAPSULE,
         size=(part.radius, 0, 0),
         fromto=(*(part.centre - half), *(part.centre + half)),
         mass=part.mass,
-        contype=robot.SHIN_GROUP if shin else robot.BODY_GROUP,
-        conaffinity=robot.SHIN_GROUP if shin else 0,
     )

@@ -33,6 +33,8 @@ _JOINTS = _SHINS + _THIGHS + _SWINGS
 _TORSO = -1
 _PARTS = dict(zip([_TORSO, *_THIGHS, *_SHINS], robot.PARTS, strict=True))
 _UPRIGHT = (0, 0, 0, 1)
+# Two things collide when the group of each is in the other's mask.
+_GROUND_GROUP, _BODY_GROUP, _SHIN_GROUP = 1, 2, 4
 
 
 class PybulletEngine:
@@ -96,7 +98,7 @@ class PybulletEngine:
 def _add_ground(client: int) -> int:
     plane = bullet.createCollisionShape(bullet.GEOM_PLANE, physicsClientId=client)
     ground: int = bullet.createMultiBody(0, plane, useMaximalCoordinates=1, physicsClientId=client)
-    _set_surface(client, ground, -1, robot.GROUND_GROUP, robot.BODY_GROUP | robot.SHIN_GROUP)
+    _set_surface(client, ground, -1, _GROUND_GROUP, _BODY_GROUP | _SHIN_GROUP)
     return ground
 
 
@@ -124,9 +126,9 @@ def _add_robot(client: int, height: float) -> int:
     for link, part in _PARTS.items():
         bullet.changeDynamics(body, link, localInertiaDiagonal=part.inertia, physicsClientId=client)
         if part is robot.SHIN:
-            group, mask = robot.SHIN_GROUP, robot.GROUND_GROUP | robot.SHIN_GROUP
+            group, mask = _SHIN_GROUP, _GROUND_GROUP | _SHIN_GROUP
         else:
-            group, mask = robot.BODY_GROUP, robot.GROUND_GROUP
+            group, mask = _BODY_GROUP, _GROUND_GROUP
         _set_surface(client, body, link, group, mask)
     for link, (_, low, high) in zip(_JOINTS, robot.JOINTS, strict=True):
         bullet.changeDynamics(

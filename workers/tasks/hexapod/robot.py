@@ -59,6 +59,7 @@ BEARINGS = [2 * math.pi * leg / LEGS for leg in range(LEGS)]
 HIPS = [(TORSO.radius * math.cos(b), TORSO.radius * math.sin(b), 0.0) for b in BEARINGS]
 KNEE_POSITION = (THIGH.length, 0.0, 0.0)
 
+# Within these ranges only shins can meet, so the engines test no other two parts for contact.
 # A positive angle tucks the foot in, lowers the thigh, or swings the leg anticlockwise.
 KNEE = Joint((0, 1, 0), -math.pi / 8, 0.2)
 LIFT = Joint((0, 1, 0), -math.pi / 4, math.pi / 4)
@@ -68,7 +69,3 @@ SWING = Joint((0, 0, 1), -math.pi / 8, math.pi / 8)
 JOINTS = (*[KNEE] * LEGS, *[LIFT] * LEGS, *[SWING] * LEGS)
 LOW = np.array([joint.low for joint in JOINTS])
 HIGH = np.array([joint.high for joint in JOINTS])
-
-# Within those ranges only shins can meet, so no other two parts are tested for contact.
-# Two things collide when the group of each is in the other's mask.
-GROUND_GROUP, BODY_GROUP, SHIN_GROUP = 1, 2, 4

@@ -1,0 +1,68 @@
+"""`cladon replay`: finding a stored champion's gait, and writing it out."""
+
+from pathlib import Path
+
+from cladon import front_door
+from cladon.analysis.gait import Gait
+from cladon.analysis.replay import write_replay
+from cladon.client.results import Run, Study
+from cladon.embedded import RUNS_FOLDER
+from cladon.protocol.errors import InputError, suggest
+from cladon.protocol.schema import show
+
+
+def replay_best(
+    results: Path | None,
+    key: str | None,
+    treatment: str | None,
+    replicate: int | None,
+    output: Path | None,
+) -> tuple[Path, Path]:
+    results = results or _latest_folder()
+    study = _find_study(results, key)
+    run = _fittest_walker(study, treatment, replicate)
+    title = f"{run.task}, {run.treatment} #{run.replicate}: {run.metrics['distance']:.2f} m"
+    return write_replay(Gait.from_arrays(run.arrays), title, output or Path("replay.gif"))
+
+
+def _latest_folder() -> Path:
+    folders = [path for path in RUNS_FOLDER.glob("*") if path.is_dir()]
+    if not folders:
+        raise InputError(f"There is no run in ./{RUNS_FOLDER}. Name a state folder.")
+    return max(folders, key=lambda folder: folder.stat().st_mtime)
+
+
+def _find_study(results: Path, key: str | None) -> Study:
+    if results.suffix != ".json":
+        return front_door.open(results, key)
+    client = front_door.connect(results)
+    if key is None and not client.studies():
+        raise InputError("That coordinator holds no study yet.")
+    return client.study(key or client.studies()[-1]["id"])
+
+
+def _fittest_walker(study: Study, treatment: str | None, replicate: int | None) -> Run:
+    runs = study.runs
+    treatments = dict.fromkeys(run.treatment for run in runs)
+    if treatment is not None and treatment not in treatments:
+        raise InputError(
+            f"--treatment can't be {show(treatment)}. {suggest(treatment, treatments)}"
+        )
+    if replicate is not None and not 0 <= replicate <= runs[-1].replicate:
+        raise InputError(f"--replicate must be from 0 to {runs[-1].replicate}, not {replicate}.")
+    runs = [
+        r for r in runs if treatment in (None, r.treatment) and replicate in (None, r.replicate)
+    ]
+    walkers = [run for run in runs if run.task.startswith("hexapod:")]
+    if not walkers:
+        raise InputError(
+            f"Study {study.id} ran {show(runs[0].task)}, and only a hexapod can be replayed. Name"
+            " another state folder or --study."
+        )
+    recorded = [run for run in walkers if run.metrics]
+    if not recorded:
+        raise InputError(
+            f"A gait is recorded when its run finishes, but run {walkers[0].id} is"
+            f" {walkers[0].status}. If it was interrupted, resume it."
+        )
+    return max(recorded, key=lambda run: run.metrics["distance"])
