@@ -23,7 +23,6 @@ SMALL = {
 }
 
 
-
 @pytest.fixture(scope="module")
 def example(tmp_path_factory):
     """A folder in which a shortened examples/hexapod.toml has run, and what that printed."""
