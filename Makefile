@@ -19,6 +19,7 @@ lint: .venv/dev .layout
 
 bench: .venv/dev .venv/kernels
 	$(BIN)/python -m benchmarks.retina
+	$(BIN)/python -m benchmarks.hexapod
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
