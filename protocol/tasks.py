@@ -71,6 +71,7 @@ class Retina(TaskSettings):
 class Hexapod(TaskSettings):
     name: Literal["hexapod"] = "hexapod"
     engine: Literal["pybullet", "mujoco"] = "pybullet"
+    jitter: Annotated[float, Field(ge=0, le=0.1)] = 0  # metres either way, in the start height
 
     @property
     def offer(self) -> str:

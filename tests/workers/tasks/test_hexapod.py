@@ -134,6 +134,13 @@ def test_an_episode_is_the_same_after_a_violent_one_and_in_a_fresh_process(task,
     assert fresh.stderr == ""
 
 
+def test_only_with_jitter_does_the_seed_move_the_start(task, networks):
+    shaken = HexapodTask(Hexapod(engine=task.settings.engine, jitter=0.001), 0, "cpu")
+    for each, distinct in ((task, 1), (shaken, 2)):
+        found = {each.evaluate(networks.one(WALKER), np.array([s])).fitness[0] for s in (1, 2, 1)}
+        assert len(found) == distinct
+
+
 def test_a_silent_blow_up_in_the_last_steps_fails_only_that_individual(task):
     three = random_networks(3)
     expected = fitness(task, three)

@@ -36,9 +36,11 @@ class HexapodTask(Task[Hexapod]):
 
     def evaluate(self, networks: Networks, seeds: Array) -> Scores:
         fitness, first_error = np.full(len(networks), np.nan), None
+        jitter = self.settings.jitter
         for index, program in enumerate(programs(networks)):
+            lift = np.random.default_rng(seeds[index]).uniform(-jitter, jitter) if jitter else 0
             try:
-                fitness[index] = self.walk(program) / FULL_DISTANCE
+                fitness[index] = self.walk(program, lift) / FULL_DISTANCE
             except BlowUpError as error:
                 first_error = first_error or str(error)
         return Scores(fitness, error=first_error)
