@@ -1,11 +1,15 @@
 """The [algorithm] table: who breeds, who survives, and how many at a time."""
 
+import math
+from collections.abc import Sequence
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from cladon.protocol import limits
-from cladon.protocol.schema import Choice, Positive, problem
+from cladon.protocol.encodings import EncodingSettings, GraphSettings
+from cladon.protocol.errors import InputError
+from cladon.protocol.schema import Choice, Positive, Probability, problem
 
 
 class AlgorithmSettings(Choice):
@@ -23,6 +27,9 @@ class AlgorithmSettings(Choice):
     def steps_in_flight(self) -> int | None:
         """How many steps are out at once and fold in order. None: as the workers' pace has it."""
         return 1
+
+    def check(self, objectives: Sequence[Choice], encoding: EncodingSettings | None) -> None:
+        """Raise InputError if it can't work with these. The encoding may not be known yet."""
 
 
 class NSGA2(AlgorithmSettings):
@@ -50,3 +57,41 @@ class SteadyState(AlgorithmSettings):
         if self.lag and self.lag > most:
             raise problem("lag", f"must be at most {most} with steps of {self.offspring}.")
         return self
+
+
+class NeatAlgorithm(AlgorithmSettings):
+    """Speciation and crossover (Stanley and Miikkulainen 2002), for the graph encodings."""
+
+    name: Literal["neat"] = "neat"
+    species: Annotated[Positive, Field(le=limits.SPECIES)] | None = None
+    weight_coefficient: Annotated[float, Field(ge=0, le=1e6)] = 0.4
+    survival: Annotated[float, Field(gt=0, le=1)] = 0.2
+    crossover: Probability = 0.75
+    interspecies: Probability = 0.001
+    stagnation: Positive = 15
+    elitism: Positive = 1
+
+    @property
+    def target_species(self) -> int:
+        return self.species or math.isqrt(self.population)
+
+    @model_validator(mode="after")
+    def _check_species(self) -> Self:
+        if 2 * self.target_species > self.population:
+            raise problem(
+                "species", f"must be at most {self.population // 2}, half the population."
+            )
+        return self
+
+    def check(self, objectives: Sequence[Choice], encoding: EncodingSettings | None) -> None:
+        if objectives:
+            raise InputError(
+                f'algorithm.name = "neat" ranks by fitness alone, but objectives asks for'
+                f' {objectives[0].name}. Set algorithm.name = "nsga2", or leave objectives out.'
+            )
+        if encoding and not isinstance(encoding, GraphSettings):
+            raise InputError(
+                f'algorithm.name = "neat" crosses genomes by innovation number, and the'
+                f' {encoding.name} encoding has none. Set encoding.name = "neat" or "hyperneat",'
+                ' or algorithm.name = "nsga2".'
+            )

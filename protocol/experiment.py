@@ -130,6 +130,7 @@ class Experiment(Model):
                 written[name] = _fill(name, table, default)
         with self._blaming(treatment):
             settings = validate(Settings, written)
+            settings.algorithm.check(settings.objectives, settings.encoding if task else None)
             if task:
                 settings.check(task)
         return settings

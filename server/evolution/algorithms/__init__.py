@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from cladon.protocol.plan import Plan
 from cladon.protocol.table import Table
+from cladon.server.evolution.algorithms.neat import NEAT
 from cladon.server.evolution.algorithms.nsga2 import NSGA2
 from cladon.server.evolution.variation import Variation
 
@@ -28,4 +29,5 @@ class Algorithm(Protocol):
 ALGORITHMS: dict[str, Callable[[Plan, Variation], Algorithm]] = {
     "nsga2": NSGA2,
     "steady-state": NSGA2,
+    "neat": NEAT,
 }
