@@ -41,4 +41,4 @@ $(BIN)/python:
 .PHONY: .layout
 .layout:
 	@rm -rf .layout/cladon && mkdir -p .layout/cladon
-	@ln -s $(addprefix ../../,$(wildcard app/*.py) client server workers analysis networks protocol) .layout/cladon/
+	@ln -s $(addprefix ../../,$(wildcard app/*.py) app/commands app/scale client server workers analysis networks protocol) .layout/cladon/

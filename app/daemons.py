@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -29,10 +29,14 @@ def serve(options: ServiceOptions, on_ready: Callable[[], None]) -> None:
     asyncio.run(until_signalled())
 
 
-def work(options: WorkerOptions, on_joined: Callable[[], None] = lambda: None) -> None:
+def work(
+    options: WorkerOptions,
+    on_joined: Callable[[], None] = lambda: None,
+    also_stop_on: Iterable[int] = (),
+) -> None:
     from cladon.workers.supervisor import Supervisor
 
     supervisor = Supervisor(options, on_joined)
-    for number in STOP_SIGNALS:
+    for number in (*STOP_SIGNALS, *also_stop_on):
         signal.signal(number, lambda *_: supervisor.stop())
     supervisor.work()

@@ -42,6 +42,8 @@ class Display:
         first = not self._evolving and any(run.evaluations for run in runs)
         self._evolving |= first
         notes = [note for note in remarks(study) if note.plain.startswith("Waiting")]
+        if paused := [run for run in runs if run.status == "paused"]:
+            notes.append(plain(f"Paused. {paused[0].error or ''}".strip(), "yellow"))
         if not (self._evolving or notes) and now - self._began > _SLOW_START_SECONDS:
             notes.append(plain(_SLOW_START))
         running = [run for run in runs if run.status == "running" and run.evaluations]

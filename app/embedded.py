@@ -11,11 +11,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pydantic import JsonValue
-
 from cladon.launcher import Launcher
 from cladon.protocol.errors import InputError, UnreachableError, suggest
 from cladon.protocol.experiment import Experiment
+from cladon.protocol.revision import differences
 from cladon.protocol.schema import show
 from cladon.workers.catalog import missing_extra
 
@@ -91,28 +90,19 @@ def _check_offers(experiment: Experiment, client: Client) -> None:
 
 
 def _stored_study(experiment: Experiment, client: Client, state: Path) -> LiveStudy | None:
-    differences: list[str] = []
+    """The folder's study of this experiment, going again under the experiment's stop."""
+    changes: list[str] = []
     for summary in client.studies():
         study = client.study(summary["id"])
-        differences = list(_differences(study.experiment.model_dump(), experiment.model_dump()))
-        if not differences:
-            return study
-    if differences:
+        changes = differences(study.experiment, experiment)
+        if not changes:
+            if study.experiment.model_dump() != experiment.model_dump():
+                study.revise(experiment)
+            return study.resume()
+    if changes:
         raise InputError(
             f"{state} holds another experiment:\n  "
-            + "\n  ".join(differences[:10])
-            + "\nTo resume it, undo those changes. To start afresh, use another state folder."
+            + "\n  ".join(changes[:10])
+            + "\nOnly stop can change: undo the rest to resume, or use another state folder."
         )
     return None
-
-
-def _differences(old: JsonValue, new: JsonValue, path: str = "") -> Iterator[str]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key in old | new:
-            if path == ".treatments" and (key in old) != (key in new):
-                yield f"treatments.{key} was {'removed' if key in old else 'added'}"
-            else:
-                yield from _differences(old.get(key), new.get(key), f"{path}.{key}")
-    elif old != new:
-        was, now = ("not set" if value is None else show(value) for value in (old, new))
-        yield f"{path[1:]} was {was}, and is now {now}"

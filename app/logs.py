@@ -1,8 +1,23 @@
 """How the coordinator and the workers write their logs."""
 
+import contextlib
 from typing import TextIO
 
 import structlog
+
+
+class _Lines:
+    """A log that can't be written, as on a full disk, must not stop the service."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def _write(self, line: str) -> None:
+        with contextlib.suppress(OSError):
+            self._stream.write(line + "\n")
+            self._stream.flush()
+
+    info = warning = error = exception = _write
 
 
 def configure_logs(stream: TextIO, *, as_json: bool) -> None:
@@ -23,6 +38,6 @@ def configure_logs(stream: TextIO, *, as_json: bool) -> None:
             structlog.processors.format_exc_info,
             renderer,
         ],
-        logger_factory=structlog.WriteLoggerFactory(stream),
+        logger_factory=lambda *_: _Lines(stream),
         cache_logger_on_first_use=True,
     )

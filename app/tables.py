@@ -14,7 +14,13 @@ from cladon.client.results import Run, Study
 from cladon.protocol.status import StudySummary, WorkerStatus
 
 _LISTED_RUNS = 12
-_COLORS = {"running": "cyan", "finished": "green", "failed": "red", "cancelled": "yellow"}
+_COLORS = {
+    "running": "cyan",
+    "finished": "green",
+    "failed": "red",
+    "cancelled": "yellow",
+    "paused": "yellow",
+}
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -77,7 +83,7 @@ def studies_table(studies: Iterable[StudySummary]) -> Table:
 
 
 def workers_table(workers: Iterable[WorkerStatus]) -> Table:
-    table = _table("Worker", "Host", "Device", "Tasks", ">Busy", ">Evaluations")
+    table = _table("Worker", "Host", "Device", "Tasks", ">Busy", ">Load", ">Evals/s", ">Oldest")
     for worker in workers:
         tasks = plain(", ".join(worker["tasks"]))
         for run, why in worker["set_aside"].items():
@@ -88,7 +94,9 @@ def workers_table(workers: Iterable[WorkerStatus]) -> Table:
             plain(worker["device"]),
             tasks,
             f"{worker['busy']}/{worker['processes']}",
-            f"{worker['evaluations']:,}",
+            f"{worker['load']:.0%}",
+            f"{worker['rate']:,.{0 if worker['rate'] >= 100 else 1}f}",
+            "-" if worker["oldest_seconds"] is None else f"{worker['oldest_seconds']:,.1f} s",
         )
     return table
 
@@ -103,6 +111,7 @@ def remarks(study: Study) -> list[Text]:
             shown.add(run.error)
             what = f"had {run.failed_evaluations:,} failed evaluations. The first"
             what = "failed" if run.status == "failed" else what
+            what = "is paused" if run.status == "paused" and not run.failed_evaluations else what
             lines.append(plain(f"{run.treatment} #{run.replicate} {what}: {run.error}", "red"))
     reasons = sorted({reason for run in study.runs for reason in run.not_reproducible_because})
     return lines + [plain(f"Not reproducible from its seed: {why}.", "dim") for why in reasons]

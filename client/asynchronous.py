@@ -39,7 +39,29 @@ class AsyncStudy(Study):
 
     async def cancel(self) -> Self:
         """End every unfinished run. What they have found so far is kept."""
-        return self._update(await self._http.cancel(self.id))
+        return self._update(await self._http.command(self.id, "cancel"))
+
+    async def pause(self) -> Self:
+        """Save and stop the unfinished runs until `resume`."""
+        return self._update(await self._http.command(self.id, "pause"))
+
+    async def resume(self) -> Self:
+        """Let paused runs go on, and give failed ones another try."""
+        return self._update(await self._http.command(self.id, "resume"))
+
+    async def extend(self, **stop: float | None) -> Self:
+        """Go on under those keys of `stop`, as `generations=5000`. None lifts a limit."""
+        self.__dict__.pop("experiment", None)
+        return self._update(await self._http.extend(self.id, stop))
+
+    async def revise(self, experiment: Source) -> Self:
+        """Go on under an experiment that differs only in when it stops."""
+        self.__dict__.pop("experiment", None)
+        return self._update(await self._http.revise(self.id, experiment))
+
+    async def delete(self) -> None:
+        """Stop the study and remove all that is stored of it."""
+        await self._http.command(self.id, method="DELETE")
 
 
 class AsyncClient:
@@ -53,9 +75,14 @@ class AsyncClient:
     async def __aexit__(self, *_: object) -> None:
         pass
 
-    async def submit(self, experiment: Source, /, **changes: object) -> AsyncStudy:
-        """Queue a file, a dict or an `Experiment`. Keywords replace its top-level keys."""
-        return AsyncStudy(await self._http.submit(experiment, changes), self._http)
+    async def submit(
+        self, experiment: Source, /, *, key: str | None = None, **changes: object
+    ) -> AsyncStudy:
+        """Queue a file, a dict or an `Experiment`. Other keywords replace its top-level keys.
+
+        Submitting again with the same `key` gives the study that the first time made.
+        """
+        return AsyncStudy(await self._http.submit(experiment, changes, key), self._http)
 
     async def study(self, key: str) -> AsyncStudy:
         """The study with that id, or with a name that no other has."""

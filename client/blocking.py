@@ -42,7 +42,29 @@ class LiveStudy(Study):
 
     def cancel(self) -> Self:
         """End every unfinished run. What they have found so far is kept."""
-        return self._update(finish(self._http.cancel(self.id)))
+        return self._update(finish(self._http.command(self.id, "cancel")))
+
+    def pause(self) -> Self:
+        """Save and stop the unfinished runs until `resume`."""
+        return self._update(finish(self._http.command(self.id, "pause")))
+
+    def resume(self) -> Self:
+        """Let paused runs go on, and give failed ones another try."""
+        return self._update(finish(self._http.command(self.id, "resume")))
+
+    def extend(self, **stop: float | None) -> Self:
+        """Go on under those keys of `stop`, as `generations=5000`. None lifts a limit."""
+        self.__dict__.pop("experiment", None)
+        return self._update(finish(self._http.extend(self.id, stop)))
+
+    def revise(self, experiment: Source) -> Self:
+        """Go on under an experiment that differs only in when it stops."""
+        self.__dict__.pop("experiment", None)
+        return self._update(finish(self._http.revise(self.id, experiment)))
+
+    def delete(self) -> None:
+        """Stop the study and remove all that is stored of it."""
+        finish(self._http.command(self.id, method="DELETE"))
 
 
 class Client:
@@ -56,9 +78,14 @@ class Client:
     def __exit__(self, *_: object) -> None:
         pass
 
-    def submit(self, experiment: Source, /, **changes: object) -> LiveStudy:
-        """Queue a file, a dict or an `Experiment`. Keywords replace its top-level keys."""
-        return LiveStudy(finish(self._http.submit(experiment, changes)), self._http)
+    def submit(
+        self, experiment: Source, /, *, key: str | None = None, **changes: object
+    ) -> LiveStudy:
+        """Queue a file, a dict or an `Experiment`. Other keywords replace its top-level keys.
+
+        Submitting again with the same `key` gives the study that the first time made.
+        """
+        return LiveStudy(finish(self._http.submit(experiment, changes, key)), self._http)
 
     def study(self, key: str) -> LiveStudy:
         """The study with that id, or with a name that no other has."""

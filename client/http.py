@@ -15,7 +15,7 @@ import aiohttp
 
 from cladon.protocol.connection import ClientFile
 from cladon.protocol.errors import CladonError, InputError, NotFoundError, UnreachableError
-from cladon.protocol.status import UNFINISHED, StudyStatus
+from cladon.protocol.status import API_HEADER, API_VERSION, UNFINISHED, StudyStatus
 
 if TYPE_CHECKING:
     from cladon.protocol.reading import Source
@@ -46,18 +46,28 @@ class Http:
                 return unpack(await response.read())
             return await response.json()
 
-    async def _command(self, *path: str, body: str | None = None) -> StudyStatus:
-        async with self._request("POST", path, body) as response:
+    async def command(
+        self, *path: str, body: str | None = None, method: str = "POST", key: str | None = None
+    ) -> StudyStatus:
+        async with self._request(method, ("studies", *path), body, key) as response:
             return cast(StudyStatus, await response.json())
 
-    async def submit(self, experiment: Source, changes: Mapping[str, object]) -> StudyStatus:
+    async def submit(
+        self, experiment: Source, changes: Mapping[str, object], key: str | None
+    ) -> StudyStatus:
         from cladon.protocol.reading import read_experiment
 
         body = read_experiment(experiment, **changes).model_dump_json(exclude_unset=True)
-        return await self._command("studies", body=body)
+        return await self.command(body=body, key=key)
 
-    async def cancel(self, study: str) -> StudyStatus:
-        return await self._command("studies", study, "cancel")
+    async def revise(self, study: str, experiment: Source) -> StudyStatus:
+        from cladon.protocol.reading import read_experiment
+
+        body = read_experiment(experiment).model_dump_json(exclude_unset=True)
+        return await self.command(study, "experiment", body=body, method="PUT")
+
+    async def extend(self, study: str, stop: Mapping[str, float | None]) -> StudyStatus:
+        return await self.command(study, "extend", body=json.dumps(stop, default=float))
 
     async def study(self, key: str) -> StudyStatus:
         return cast(StudyStatus, await self.get("studies", key))
@@ -91,23 +101,32 @@ class Http:
 
     @asynccontextmanager
     async def _request(
-        self, method: str, path: tuple[str, ...], body: str | None = None
+        self, method: str, path: tuple[str, ...], body: str | None = None, key: str | None = None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         url = f"{self.url.rstrip('/')}/api/" + "/".join(quote(part, safe="") for part in path)
         headers = {
             "Authorization": f"Bearer {self._file.token}",
             "Content-Type": "application/json",
+            API_HEADER: API_VERSION,
+            **({"Idempotency-Key": quote(key)} if key else {}),
         }
+        pinned = self._file.fingerprint
+        trust = aiohttp.Fingerprint(bytes.fromhex(pinned)) if pinned else True
         try:
             async with (
                 aiohttp.ClientSession(timeout=_TIMEOUT, read_bufsize=_LONGEST_EVENT) as session,
                 session.request(
-                    method, url, data=body, headers=headers, allow_redirects=False
+                    method, url, data=body, headers=headers, allow_redirects=False, ssl=trust
                 ) as response,
             ):
                 if response.status >= 300:
                     raise await _refusal(response)
                 yield response
+        except (aiohttp.ServerFingerprintMismatch, aiohttp.ClientConnectorCertificateError):
+            raise InputError(
+                f"The certificate at {self.url} isn't trusted, so nothing was sent. Use the current"
+                " client.json or, for a private authority, set SSL_CERT_FILE."
+            ) from None
         except (aiohttp.ClientError, TimeoutError) as error:
             raise UnreachableError(
                 f"No coordinator answers at {self.url} ({type(error).__name__}). Start it with:"
@@ -118,5 +137,5 @@ class Http:
 async def _refusal(response: aiohttp.ClientResponse) -> CladonError:
     if response.content_type != "application/json":
         return CladonError(f"{response.url} answered {response.status} {response.reason}.")
-    kinds = {400: InputError, 401: InputError, 404: NotFoundError, 413: InputError}
+    kinds = {400: InputError, 401: InputError, 403: InputError, 404: NotFoundError, 413: InputError}
     return kinds.get(response.status, CladonError)((await response.json())["error"])

@@ -1,6 +1,8 @@
 """A network as JSON: the form in which results carry their champion."""
 
-from typing import Literal, NotRequired, TypeAlias, TypedDict
+from typing import Literal, NotRequired, TypeAlias
+
+from typing_extensions import TypedDict
 
 Dynamics: TypeAlias = Literal["feed-forward", "recurrent", "ctrnn"]
 

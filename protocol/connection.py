@@ -13,6 +13,27 @@ Key = Annotated[str, Field(pattern=r"^[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}$
 Token = Annotated[str, Field(pattern=r"^[!-~]+$", repr=False)]
 
 
+def write_private(path: Path, text: str) -> None:
+    """Whole or not at all, and readable by its owner alone."""
+    if (
+        path.exists()
+        and path.stat().st_mode & 0o777 == 0o600
+        and path.read_bytes() == text.encode()
+    ):
+        return  # so that a coordinator can start on a full disk
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".new-") as folder:
+            draft = Path(folder) / path.name
+            draft.touch(0o600)
+            with draft.open("w") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"{path} can't be written: {error.strerror}.") from None
+
+
 class SecretFile(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, hide_input_in_errors=True)
 
@@ -37,12 +58,9 @@ class SecretFile(BaseModel):
             raise InputError(f"{path} must be JSON with a valid {keys}. {advice}") from None
 
     def write(self, folder: Path) -> None:
-        """Whole or not at all, and readable by its owner alone."""
-        with tempfile.NamedTemporaryFile("w", dir=folder, prefix=".new-", delete=False) as file:
-            file.write(self.model_dump_json(indent=2) + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        Path(file.name).replace(folder / self.filename)
+        write_private(
+            folder / self.filename, self.model_dump_json(indent=2, exclude_none=True) + "\n"
+        )
 
 
 class ClientFile(SecretFile):
@@ -50,6 +68,7 @@ class ClientFile(SecretFile):
 
     url: Annotated[str, Field(pattern=r"^https?://\S+$")]
     token: Token
+    fingerprint: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None  # of a certificate
 
 
 class WorkerFile(SecretFile):

@@ -25,6 +25,7 @@ MEASUREMENTS_IN_FLIGHT: Final = 8  # for each run; breeding waits at this many
 DISTINCT_DECOMPOSITIONS: Final = 4_200  # modular diversity is exact up to this many
 STATISTICS_SAMPLE: Final = 200  # individuals behind each sampled row of history
 STORE_REQUESTS: Final = 64  # queued at once; further callers wait
+STREAMS: Final = 1_024  # of progress, open at once
 WORKERS: Final = 4_096
 PROCESSES: Final = 1_024  # for each worker
 

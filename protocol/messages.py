@@ -38,6 +38,11 @@ class Echo(Message):
     """The answer to a heartbeat, with those of its leases that nobody waits for any more."""
 
     stale: Leases
+    silence: Annotated[float, Field(gt=0)] = limits.SILENCE_SECONDS  # until a peer counts as lost
+
+
+def heartbeat_seconds(silence: float) -> float:
+    return min(limits.HEARTBEAT_SECONDS, silence / 5)
 
 
 class Job(Message):

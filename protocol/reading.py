@@ -5,14 +5,14 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
 from cladon.protocol import limits
 from cladon.protocol.errors import InputError
 from cladon.protocol.experiment import Experiment
-from cladon.protocol.schema import Model, show, validate
+from cladon.protocol.schema import Document, Model, show, validate
 
 Source: TypeAlias = str | os.PathLike[str] | Mapping[str, object] | Experiment
 
@@ -35,6 +35,11 @@ def read_experiment(source: Source, **changes: object) -> Experiment:
 def parse_experiment(body: bytes) -> Experiment:
     """The experiment in the JSON body of a request."""
     return _check(_parse(body, "JSON"))
+
+
+def parse_document(body: bytes) -> Document:
+    """Any JSON table in the body of a request."""
+    return cast(Document, _parse(body, "JSON"))
 
 
 def _read_file(path: Path) -> dict[str, object]:

@@ -2,12 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Literal, NotRequired, TypeAlias, TypedDict
+from typing import Literal, NotRequired, TypeAlias
+
+from typing_extensions import TypedDict  # pydantic can't describe typing's own on Python 3.11
 
 from cladon.protocol.champion import NetworkDocument
 
-Phase: TypeAlias = Literal["queued", "running", "finished", "failed", "cancelled"]
-UNFINISHED: tuple[Phase, ...] = ("running", "queued")
+API_VERSION = "1"
+API_HEADER = "Cladon-Protocol"
+
+Phase: TypeAlias = Literal["queued", "running", "paused", "finished", "failed", "cancelled"]
+UNFINISHED: tuple[Phase, ...] = ("running", "queued", "paused")
 
 # The columns of a run's history. Those from `champion_q` on are sampled, and null in between.
 HISTORY = (
@@ -72,6 +77,9 @@ class WorkerStatus(TypedDict):
     processes: int
     busy: int
     evaluations: int
+    rate: float  # evaluations a second, lately
+    load: float  # the share of its processes' time that was leased, lately
+    oldest_seconds: float | None  # the age of its oldest open lease
     set_aside: dict[str, str]  # why, for each run that no longer uses this worker
 
 

@@ -3,6 +3,7 @@
 import secrets
 from pathlib import Path
 from typing import ClassVar, Self
+from urllib.parse import SplitResult
 
 import zmq
 
@@ -21,30 +22,29 @@ class Credentials(SecretFile):
     worker_port: int = 0
 
     @classmethod
-    def of(cls, folder: Path) -> Self:
-        if (folder / cls.filename).exists():
-            return cls.read(folder)
-        public, secret = map(bytes.decode, zmq.curve_keypair())
-        worker_public, worker_secret = map(bytes.decode, zmq.curve_keypair())
-        return cls(
-            token=secrets.token_urlsafe(32),
-            public_key=public,
-            secret_key=secret,
-            worker_public_key=worker_public,
-            worker_secret_key=worker_secret,
-        )
+    def of(cls, folder: Path, *, new_token: bool = False, new_keys: bool = False) -> Self:
+        kept = cls.read(folder).model_dump() if (folder / cls.filename).exists() else {}
+        if new_token or not kept:
+            kept["token"] = secrets.token_urlsafe(32)
+        if new_keys or "secret_key" not in kept:
+            for owner in ("", "worker_"):
+                pair = map(bytes.decode, zmq.curve_keypair())
+                kept[f"{owner}public_key"], kept[f"{owner}secret_key"] = pair
+        return cls(**kept)
 
-    def publish(self, folder: Path, host: str, port: int, worker_port: int) -> None:
-        """Write the folder's three files, for a coordinator that is reached at `host`."""
-        host = bracketed(host)
-        self.model_copy(update={"port": port, "worker_port": worker_port}).write(folder)
+    def publish(
+        self, folder: Path, url: SplitResult, worker_port: int, fingerprint: str | None
+    ) -> None:
+        """Write the folder's three files, for a coordinator that is reached at `url`."""
+        host = bracketed(url.hostname or "")
+        self.model_copy(update={"port": url.port, "worker_port": worker_port}).write(folder)
         WorkerFile(
             address=f"tcp://{host}:{worker_port}",
             coordinator_key=self.public_key,
             public_key=self.worker_public_key,
             secret_key=self.worker_secret_key,
         ).write(folder)
-        ClientFile(url=f"http://{host}:{port}", token=self.token).write(folder)
+        ClientFile(url=url.geturl(), token=self.token, fingerprint=fingerprint).write(folder)
 
 
 def bracketed(host: str) -> str:

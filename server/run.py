@@ -16,15 +16,17 @@ from cladon.protocol.experiment import Experiment
 from cladon.protocol.plan import Plan
 from cladon.protocol.status import Phase, RunStatus
 from cladon.protocol.table import Table
+from cladon.server.database import UnwritableError
 from cladon.server.dispatch.dispatcher import Dispatcher
 from cladon.server.dispatch.order import Answered, Blamed, Delivery, Order, Unservable
 from cladon.server.progress import Progress, RunFailedError
-from cladon.server.store import Store
+from cladon.server.store import Checkpoint, Store
 from cladon.server.storekeeper import Storekeeper
 
 log = structlog.get_logger()
 
 _TICK_SECONDS = 0.25  # how often a run with no mail looks at the clock
+_RETRY_SECONDS = 1
 
 
 class Run:
@@ -37,7 +39,7 @@ class Run:
         store: Storekeeper,
         publish: Callable[[RunStatus], None],
     ) -> None:
-        self._experiment, self._status = experiment, status
+        self._experiment, self.stored = experiment, status
         self._dispatcher, self._store, self._publish = dispatcher, store, publish
         # Each delivery settles at least one row that is in flight, so this never fills.
         self._mailbox: asyncio.Queue[Delivery] = asyncio.Queue(2 * limits.EVALUATIONS_IN_FLIGHT)
@@ -45,8 +47,12 @@ class Run:
         self._order = Order(status["id"], study, task, self._mailbox.put_nowait)
         self._log = log.bind(run=status["id"], treatment=status["treatment"])
         self._progress: Progress | None = None
-        self._seconds = status["seconds"]
+        self._seconds, self._ticked = status["seconds"], 0.0
         self._halted_as: Phase | None = None
+
+    @property
+    def halted(self) -> bool:
+        return self._halted_as is not None
 
     def halt(self, phase: Phase) -> None:
         """Have `work` save and return, leaving the run in that phase unless it ends first."""
@@ -54,8 +60,8 @@ class Run:
             self._halted_as = phase
 
     async def work(self) -> None:
-        self._log.info("run started", generation=self._status["generations"])
-        self._publish(self._status | {"status": "running", "waiting_for": None})
+        self._log.info("run started", generation=self.stored["generations"])
+        self._publish(self.stored | {"status": "running", "waiting_for": None})
         self._dispatcher.scheduler.open(self._order)
         phase: Phase = "failed"
         error = None
@@ -63,6 +69,8 @@ class Run:
             phase = await self._evolve()
         except (RunFailedError, InputError) as failure:
             error = str(failure)
+        except UnwritableError:
+            raise
         except Exception as failure:
             self._log.exception("run broke")
             self._progress = None  # it may be half changed, so the last checkpoint stays
@@ -72,28 +80,33 @@ class Run:
         await self._save(phase, error)
         self._log.info(
             "run stopped" if phase == "queued" else f"run {phase}",
-            generation=self._status["generations"],
-            best_fitness=self._status["best_fitness"],
+            generation=self.stored["generations"],
+            best_fitness=self.stored["best_fitness"],
             **({"error": error} if error else {}),
         )
 
     async def _evolve(self) -> Phase:
-        id = self._status["id"]
+        id = self.stored["id"]
         plan = await self._store.call(Store.plan, id) or await self._make_plan()
         if plan is None:
             return self._halted_as or "queued"
+        stop = self._experiment.settings(self.stored["treatment"], plan.task).stop
+        settings = plan.settings.model_copy(update={"stop": stop})  # all that may have changed
+        plan = Plan(settings=settings, task=plan.task, seed=plan.seed)
         self._order.follow(plan)
         saved = await self._store.call(Store.state, id)
-        self._progress = progress = await asyncio.to_thread(Progress, plan, saved, self._status)
+        if self.stored["evaluations"] and self.stored["best_fitness"] is None:
+            saved = None  # its whole first population failed, so another try starts afresh
+        self._progress = progress = await asyncio.to_thread(Progress, plan, saved, self.stored)
 
         mail: list[Answered | Blamed] = []
-        saved_at = then = time.monotonic()
+        saved_at = self._ticked = time.monotonic()
         unsaved = False
         while True:
             processes = self._dispatcher.scheduler.roster.suitable(self._order)[1]
             now = time.monotonic()
-            self._seconds += now - then if processes else 0  # waiting for workers isn't active time
-            then = now
+            self._seconds += now - self._ticked if processes else 0  # waiting isn't active time
+            self._ticked = now
             jobs = await asyncio.to_thread(progress.advance, mail, processes or 1, self._seconds)
             if progress.done:
                 return "finished"
@@ -113,8 +126,8 @@ class Run:
         task = self._order.task.describe() or await self._ask_for_description()
         if task is None:
             return None
-        settings = self._experiment.settings(self._status["treatment"], task)
-        return Plan(settings=settings, task=task, seed=self._status["seed"])
+        settings = self._experiment.settings(self.stored["treatment"], task)
+        return Plan(settings=settings, task=task, seed=self.stored["seed"])
 
     async def _ask_for_description(self) -> Description | None:
         self._dispatcher.submit(self._order, "describe", Table({"id": np.zeros(1, np.int64)}))
@@ -143,7 +156,7 @@ class Run:
         return mail
 
     def _current(self, phase: Phase) -> RunStatus:
-        status = self._status
+        status = self.stored
         if self._progress:
             status = self._progress.status(self._seconds, self._order.platforms)
         return status | {"status": phase, "waiting_for": None}
@@ -153,8 +166,25 @@ class Run:
         status["error"] = error or status["error"]
         if self._progress:
             checkpoint, status["digest"] = await asyncio.to_thread(self._progress.checkpoint)
-        await self._store.call(Store.save, [status], checkpoint)
+        await self._write(status, checkpoint)
         if self._progress:
             self._progress.saved()
-        self._status = status
+        self.stored = status
         self._publish(status)
+
+    async def _write(self, status: RunStatus, checkpoint: Checkpoint | None) -> None:
+        """On a full disk the run pauses here, with all its work, until there is room."""
+        paused = False
+        while True:
+            try:
+                return await self._store.call(Store.save, [status], checkpoint)
+            except UnwritableError as error:
+                if self._halted_as:
+                    raise
+                if not paused:
+                    paused = True
+                    self._log.error("run paused", why=str(error))
+                    why = f"{error} The run then goes on by itself."
+                    self._publish(status | {"status": "paused", "error": why})
+                await asyncio.sleep(_RETRY_SECONDS)
+                self._ticked = time.monotonic()

@@ -3,22 +3,29 @@
 import asyncio
 import ipaddress
 import os
+import re
+import resource
 import socket
+import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
+from urllib.parse import urlsplit
 
 import structlog
 import zmq
 from aiohttp import web
 
+from cladon.protocol import limits
 from cladon.protocol.errors import InputError
-from cladon.server.api import application
 from cladon.server.coordinator import Coordinator
 from cladon.server.credentials import Credentials, bracketed
 from cladon.server.dispatch.dispatcher import Dispatcher
+from cladon.server.http import tls
+from cladon.server.http.application import http_runner
+from cladon.server.http.door import Door
 from cladon.server.storekeeper import Storekeeper
 
 log = structlog.get_logger()
@@ -34,18 +41,33 @@ class ServiceOptions:
     worker_port: int | None = None
     advertise: str | None = None
     batch_size: int | None = None
+    worker_timeout: float = limits.SILENCE_SECONDS
+    tls: bool | None = None  # None: unless it listens on loopback alone
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    new_token: bool = False
+    new_keys: bool = False
 
 
 @asynccontextmanager
 async def serving(options: ServiceOptions) -> AsyncIterator[Coordinator]:
     """A coordinator that listens and has written its connection files. Leaving saves its runs."""
     family, address = _resolve(options.host)
+    everywhere = ipaddress.ip_address(address).is_unspecified
+    host = options.advertise or (socket.gethostname() if everywhere else options.host)
+    if not re.fullmatch(r"[\w.-]+|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*", host):
+        raise InputError(f'--advertise takes a host\'s name or address alone, not "{host}".')
+    names = {host, options.host, socket.gethostname(), "localhost", "127.0.0.1"}
+    _allow_many_sockets()
     async with AsyncExitStack() as stack:
         store = Storekeeper(options.state)
         stack.callback(store.close)
-        credentials = Credentials.of(options.state)
+        credentials = Credentials.of(
+            options.state, new_token=options.new_token, new_keys=options.new_keys
+        )
+        encryption, fingerprint = _encryption(options, address, names)
 
-        dispatcher = Dispatcher(credentials, options.batch_size)
+        dispatcher = Dispatcher(credentials, options.batch_size, options.worker_timeout)
         stack.callback(dispatcher.close)
         listener = _bind(
             lambda port: socket.create_server((address, port), family=family),
@@ -63,17 +85,13 @@ async def serving(options: ServiceOptions) -> AsyncIterator[Coordinator]:
         coordinator = Coordinator(store, dispatcher)
         await coordinator.resume()
 
-        runner = web.AppRunner(
-            application(coordinator, credentials.token), access_log=None, shutdown_timeout=2
-        )
+        runner = http_runner(coordinator, Door(credentials.token, names))
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
-        await web.SockSite(runner, listener).start()
-        everywhere = ipaddress.ip_address(address).is_unspecified
-        host = options.advertise or (socket.gethostname() if everywhere else options.host)
-        port = listener.getsockname()[1]
-        credentials.publish(options.state, host, port, worker_port)
-        log.info("listening", url=f"http://{bracketed(host)}:{port}", worker_port=worker_port)
+        await web.SockSite(runner, listener, ssl_context=encryption).start()
+        url = f"{'https' if encryption else 'http'}://{bracketed(host)}:{listener.getsockname()[1]}"
+        credentials.publish(options.state, urlsplit(url), worker_port, fingerprint)
+        log.info("listening", url=url, worker_port=worker_port)
 
         async with asyncio.TaskGroup() as actors:
             dispatching = actors.create_task(dispatcher.work())
@@ -82,6 +100,31 @@ async def serving(options: ServiceOptions) -> AsyncIterator[Coordinator]:
             finally:
                 await coordinator.stop()
                 dispatching.cancel()
+
+
+def _encryption(
+    options: ServiceOptions, address: str, names: set[str]
+) -> tuple[ssl.SSLContext | None, str | None]:
+    """How HTTP is encrypted, and the certificate's fingerprint if it is the folder's own."""
+    if options.tls_key and not options.tls_cert:
+        raise InputError("--tls-key needs --tls-cert.")
+    if options.tls_cert and options.tls is False:
+        raise InputError("--tls-cert and --no-tls contradict each other: leave one out.")
+    if options.tls_cert:
+        return tls.context(options.tls_cert, options.tls_key), None
+    if options.tls or (options.tls is None and not ipaddress.ip_address(address).is_loopback):
+        return tls.own_certificate(options.state, names, renew=options.new_token)
+    return None, None
+
+
+def _allow_many_sockets() -> None:
+    """The usual soft limit of 1,024 open files is below the limit on workers."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 2 * (limits.WORKERS + limits.STREAMS)
+    if 0 <= soft < wanted:
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard)
+        )
 
 
 def _resolve(host: str) -> tuple[socket.AddressFamily, str]:

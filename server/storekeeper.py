@@ -2,7 +2,6 @@
 
 import asyncio
 import fcntl
-import sqlite3
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,6 +11,7 @@ import structlog
 
 from cladon.protocol import limits
 from cladon.protocol.errors import InputError
+from cladon.server.database import BusyError
 from cladon.server.store import Store
 
 log = structlog.get_logger()
@@ -33,9 +33,17 @@ class Storekeeper:
             ) from None
         except OSError as error:
             raise InputError(f"{folder} can't be a state folder: {error.strerror}.") from None
-        self._store = Store(folder, create=True)
+        try:
+            self._store = Store(folder, create=True)
+        except BaseException:
+            self._lock.close()
+            raise
         self._thread = ThreadPoolExecutor(1, "store")
         self._mailbox = asyncio.Semaphore(limits.STORE_REQUESTS)
+
+    @property
+    def unwritable(self) -> bool:
+        return self._store.unwritable
 
     async def call(
         self,
@@ -50,9 +58,7 @@ class Storekeeper:
                     return await asyncio.wrap_future(
                         self._thread.submit(method, self._store, *args, **kwargs)
                     )
-                except sqlite3.OperationalError as error:
-                    if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                        raise
+                except BusyError:
                     log.warning("waiting for a reader of the store", path=str(self._store.path))
 
     def close(self) -> None:

@@ -1,13 +1,27 @@
 """An unfinished study in the coordinator's memory: its runs' status, and which start next."""
 
 import asyncio
-from collections import deque
-from collections.abc import Callable
+from collections import Counter, deque
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from cladon.protocol.experiment import Experiment
-from cladon.protocol.status import UNFINISHED, RunStatus, StudyStatus, study_status
+from cladon.protocol.status import (
+    UNFINISHED,
+    Phase,
+    RunStatus,
+    StudyStatus,
+    StudySummary,
+    summarize,
+)
 from cladon.protocol.tasks import TaskSettings
 from cladon.server.run import Run
+
+
+class Active(NamedTuple):
+    run: Run
+    task: asyncio.Task[None]
+    since: float
 
 
 class Study:
@@ -15,36 +29,54 @@ class Study:
         self.id, self.name, self.created = stored["id"], stored["name"], stored["created"]
         self.experiment = experiment
         self.runs = {run["id"]: run for run in stored["runs"]}  # replaced, never changed in place
-        self.active: dict[str, tuple[Run, asyncio.Task[None]]] = {}
+        self.active: dict[str, Active] = {}
+        self.held = False  # while a command works on it, none of its runs start
         self.ended = asyncio.Event()
-        self._position = {id: position for position, id in enumerate(self.runs)}
         self.tasks = {name: experiment.task_of(name) for name in experiment.treatment_names}
-        self._queued: dict[str, deque[str]] = {name: deque() for name in self.tasks}
+        self._counts = Counter(run["status"] for run in stored["runs"])
+        self._position = {id: position for position, id in enumerate(self.runs)}
+        self._queued: dict[str, deque[str]] = {}
         self._populations = {
             name: experiment.settings(name, task.describe()).algorithm.population
             for name, task in self.tasks.items()
         }
-        for run in stored["runs"]:
-            if run["status"] in UNFINISHED:
-                self.publish(run | {"status": "queued"})
-                self._queued[run["treatment"]].append(run["id"])
+        for run in self.in_phase("running"):
+            self.publish(run | {"status": "queued"})
+        self.line_up()
 
     def publish(self, run: RunStatus) -> None:
+        self._counts[self.runs[run["id"]]["status"]] -= 1
+        self._counts[run["status"]] += 1
         self.runs[run["id"]] = run
 
+    def in_phase(self, *phases: Phase) -> list[RunStatus]:
+        return [run for run in self.runs.values() if run["status"] in phases]
+
+    def line_up(self, changed: Iterable[RunStatus] = ()) -> None:
+        """Queue every run that waits its turn, after those changes."""
+        for run in changed:
+            self.publish(run)
+        self._queued = {name: deque() for name in self.tasks}
+        for run in self.in_phase("queued"):
+            if run["id"] not in self.active:
+                self._queued[run["treatment"]].append(run["id"])
+
+    def summary(self) -> StudySummary:
+        return summarize(self.id, self.name, self.created, dict(+self._counts))
+
     def status(self) -> StudyStatus:
-        return study_status(self.id, self.name, self.created, self.runs.values())
+        return StudyStatus(**self.summary(), runs=list(self.runs.values()))
 
     @property
     def unfinished(self) -> int:
-        return len(self.active) + sum(map(len, self._queued.values()))
+        return sum(self._counts[phase] for phase in UNFINISHED)
 
     def next_run(self, processes: Callable[[TaskSettings], int]) -> RunStatus | None:
         """Take the next run that has workers, unless those are already full of this study's runs.
 
         Two runs fill each other's pauses. More are needed only when populations are small.
         """
-        heads = [queue[0] for queue in self._queued.values() if queue]
+        heads = [queue[0] for queue in self._queued.values() if queue and not self.held]
         for id in sorted(heads, key=self._position.__getitem__):
             run = self.runs[id]
             task = self.tasks[run["treatment"]]
@@ -62,12 +94,7 @@ class Study:
         for treatment, queue in self._queued.items():
             task = self.tasks[treatment]
             waiting_for = None if processes(task) else task.wanted
-            if queue and self.runs[queue[-1]]["waiting_for"] != waiting_for:
+            ends = (queue[0], queue[-1]) if queue else ()
+            if any(self.runs[id]["waiting_for"] != waiting_for for id in ends):
                 for id in queue:
                     self.publish(self.runs[id] | {"waiting_for": waiting_for})
-
-    def take_queued(self) -> list[RunStatus]:
-        runs = [self.runs[id] for queue in self._queued.values() for id in queue]
-        for queue in self._queued.values():
-            queue.clear()
-        return runs

@@ -5,10 +5,15 @@ import math
 import multiprocessing
 import os
 import signal
+import socket
+import struct
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
+
+from cladon.protocol import limits
 
 CLOCK_START, CLOCK_STOP = b"+", b"-"
 
@@ -30,6 +35,11 @@ class Assignment(NamedTuple):
 class Process:
     def __init__(self, device: str, tasks: Sequence[str]) -> None:
         self.channel, theirs = multiprocessing.Pipe()
+        # A process that freezes in mid-message must not freeze its supervisor.
+        with socket.socket(fileno=os.dup(self.channel.fileno())) as ours:
+            for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+                seconds = struct.pack("ll", int(limits.SILENCE_SECONDS), 0)
+                ours.setsockopt(socket.SOL_SOCKET, option, seconds)
         lifeline, self._lifeline = os.pipe()
         descriptors = theirs.fileno(), lifeline
         program = [sys.executable, "-P", "-m", "cladon.workers.process"]
@@ -46,6 +56,7 @@ class Process:
         self.ready = False
         self.job: Assignment | None = None
         self.deadline = math.inf
+        self._awake = time.monotonic()
 
     @property
     def pid(self) -> int:
@@ -53,8 +64,19 @@ class Process:
 
     def start(self, job: Assignment) -> None:
         self.job = job
-        with contextlib.suppress(ConnectionError):  # its death shows at the next read
+        try:
             self.channel.send_bytes(job.frame)
+        except OSError:
+            self._child.kill()  # which shows at the next read
+
+    def frozen_for(self, now: float) -> float:
+        """For how long a signal has held it stopped, if it is asked often enough."""
+        flags = os.WSTOPPED | os.WEXITED | os.WNOHANG | os.WNOWAIT
+        if sys.platform != "linux" or self._child.returncode is not None:
+            return 0
+        if not os.waitid(os.P_PID, self.pid, flags):
+            self._awake = now
+        return now - self._awake
 
     def kill(self) -> str:
         """End it and all that it started. Returns how it ended, in words."""

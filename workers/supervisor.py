@@ -24,6 +24,7 @@ from cladon.protocol.messages import (
     VersionError,
     decode,
     encode,
+    heartbeat_seconds,
 )
 from cladon.workers.link import Link
 from cladon.workers.pool import CLOCK_START, CLOCK_STOP, Assignment, Process
@@ -57,7 +58,7 @@ class Supervisor:
         self._stale: set[int] = set()
         self._joined = self._stopping = False
         self._failed_starts = 0
-        self._beat = -math.inf
+        self._beat, self._silence = -math.inf, limits.SILENCE_SECONDS
         self._heard = self._worked = self._ticked = time.monotonic()
 
     def stop(self) -> None:
@@ -91,7 +92,8 @@ class Supervisor:
 
     def _tick(self) -> None:
         now = time.monotonic()
-        self._heard += max(0, now - self._ticked - limits.HEARTBEAT_SECONDS)  # our own stall
+        beat = heartbeat_seconds(self._silence)
+        self._heard += max(0, now - self._ticked - beat)  # our own stall isn't their silence
         self._ticked = now
         for process in list(self._processes.values()):
             if process.job:
@@ -99,13 +101,16 @@ class Supervisor:
             if process.job and now > process.deadline and not process.channel.poll():
                 why = f"The evaluation took over {process.job.timeout:g} s, the task's timeout."
                 self._replace(process, "timeout", why)
+            elif process.frozen_for(now) > self._silence:
+                self._replace(process, "crash", "The evaluating process was stopped by a signal.")
         if self._options.idle_exit and now - self._worked > self._options.idle_exit:
             log.info("leaving, with nothing to do")
             self.stop()
-        silent = now - self._heard > limits.SILENCE_SECONDS
-        beat_due = now - self._beat >= limits.HEARTBEAT_SECONDS
+        silent = now - self._heard > self._silence
+        beat_due = now - self._beat >= beat
         if self._offer and (not self._link or silent or beat_due):
-            self._connect(anew=silent)
+            if not self._joined or now - self._heard > 2 * beat:
+                self._connect(anew=silent)
             if self._link:
                 self._beat = now
                 state = {"processes": self._options.processes, "leases": self._leases()}
@@ -113,8 +118,6 @@ class Supervisor:
 
     def _connect(self, *, anew: bool) -> None:
         """Follow worker.json, which a coordinator rewrites when it moves."""
-        if self._joined and not anew and time.monotonic() - self._heard < 2:
-            return
         try:
             coordinator = WorkerFile.read(self._options.connect)
         except InputError:
@@ -148,6 +151,7 @@ class Supervisor:
             self._queue.append(Assignment(message.lease, message.timeout, frame))
             self._worked = self._heard
         elif isinstance(message, Echo):
+            self._silence = message.silence
             self._abandon(set(message.stale))
             if not self._joined:
                 self._joined = True
@@ -178,7 +182,12 @@ class Supervisor:
             process.deadline = time.monotonic() + (process.job.timeout or math.inf)
         elif frame == CLOCK_STOP:
             process.deadline = math.inf
-        else:
+        elif process.job:
+            if len(frame) > limits.MESSAGE_BYTES - 64:  # encryption adds a little
+                why = (
+                    f"The results take {len(frame):,} bytes: the limit is {limits.MESSAGE_BYTES:,}."
+                )
+                frame = encode(Failed(lease=process.job.lease, cause="error", error=why))
             process.job, process.deadline = None, math.inf
             self._send(frame)
 
@@ -207,7 +216,12 @@ class Supervisor:
         del self._processes[process.channel.fileno()]
         ending = process.kill()
         why = why or f"The evaluating process died ({ending})."
-        log.warning("replacing a process", pid=process.pid, why=why)
+        log.warning(
+            "replacing a process",
+            worker=self._link and self._link.id.hex(),
+            pid=process.pid,
+            why=why,
+        )
         if process.job:
             self._send(encode(Failed(lease=process.job.lease, cause=cause, error=why)))
         self._failed_starts += not process.ready

@@ -6,6 +6,7 @@ from cladon.protocol.messages import Cause
 from cladon.server.dispatch.order import Order, Work
 
 STRIKES = 3
+CRASHES = 3
 
 
 def is_to_blame(work: Work, cause: Cause, order: Order, suitable: Collection[bytes]) -> bool:
@@ -13,7 +14,7 @@ def is_to_blame(work: Work, cause: Cause, order: Order, suitable: Collection[byt
 
     It has once it fails on two workers that succeed with other genomes, or on all there are.
     """
-    if cause == "crash" and len(work.failures) < 2:
+    if cause == "crash" and len(work.failures) < CRASHES:
         return False  # someone may simply have killed that process
     tried = {worker for worker, _ in work.failures}
     return len(tried & order.proven) >= 2 or tried.issuperset(suitable)

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 
 import structlog
 import zmq
@@ -17,11 +18,13 @@ from cladon.protocol.messages import (
     Failed,
     Goodbye,
     Heartbeat,
+    Job,
     JobKind,
     Message,
     VersionError,
     decode,
     encode,
+    heartbeat_seconds,
 )
 from cladon.protocol.status import WorkerStatus
 from cladon.protocol.table import Table
@@ -48,7 +51,9 @@ class _WorkerKey:
 
 
 class Dispatcher:
-    def __init__(self, credentials: Credentials, batch_size: int | None = None) -> None:
+    def __init__(self, credentials: Credentials, batch_size: int | None, silence: float) -> None:
+        self._silence = silence
+        self.counts: Counter[str] = Counter()  # of events since the start, for the metrics
         self.scheduler = Scheduler(batch_size)
         self.on_roster_change: Callable[[], None] = lambda: None
         self._context = zmq.asyncio.Context()
@@ -62,6 +67,8 @@ class Dispatcher:
         socket.linger, socket.router_mandatory = 0, True
         socket.maxmsgsize, socket.hwm = limits.MESSAGE_BYTES, limits.QUEUED_MESSAGES
         socket.backlog = limits.WORKERS
+        # After a partition, the dead connection must neither shadow the new one nor stay for ever.
+        socket.router_handover, socket.tcp_keepalive, socket.tcp_keepalive_idle = True, 1, 60
         self._stirred = asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
 
@@ -80,6 +87,11 @@ class Dispatcher:
         self._stirred.set()
 
     def workers(self) -> list[WorkerStatus]:
+        now = time.monotonic()
+        set_aside: dict[bytes, dict[str, str]] = defaultdict(dict)
+        for order in self.scheduler.orders:
+            for id, why in order.set_aside.items():
+                set_aside[id][order.run] = why
         return [
             WorkerStatus(
                 id=id.hex(),
@@ -90,9 +102,10 @@ class Dispatcher:
                 processes=worker.info.processes,
                 busy=len(worker.leases),
                 evaluations=worker.evaluations,
-                set_aside={
-                    o.run: o.set_aside[id] for o in self.scheduler.orders if id in o.set_aside
-                },
+                rate=worker.meter.rate,
+                load=min(1.0, worker.meter.busy / max(1, worker.info.processes)),
+                oldest_seconds=max((now - x.since for x in worker.leases.values()), default=None),
+                set_aside=set_aside[id],
             )
             for id, worker in self.scheduler.roster.workers.items()
         ]
@@ -128,9 +141,10 @@ class Dispatcher:
                     raise MalformedError(f"expected one frame, got {len(frames)}")
                 self._handle(sender, decode(frames[0]))
             except MalformedError as error:
+                self.counts["malformed"] += 1
                 log.warning("dropped a malformed message", worker=sender.hex(), why=str(error))
                 if isinstance(error, VersionError):
-                    self._send(sender, Echo(stale=[]))  # so that the worker can say so too
+                    self._echo(sender, [])  # so that the worker can say so too
 
     def _handle(self, sender: bytes, message: Message) -> None:
         now, worker = time.monotonic(), self.scheduler.roster.workers.get(sender)
@@ -158,19 +172,26 @@ class Dispatcher:
     def _answer_heartbeat(self, worker: Worker, heartbeat: Heartbeat, now: float) -> None:
         # A reconnection can swallow a job or its reply, with no notice to either side.
         for id in worker.leases.keys() - set(heartbeat.leases):
-            if now - worker.leases[id].since > limits.SILENCE_SECONDS:
+            if now - worker.leases[id].since > self._silence:
                 self.scheduler.revoke(worker, id, now)
-        wanted = {id for id, lease in worker.leases.items() if lease.order.open}
-        self._send(worker.id, Echo(stale=[id for id in heartbeat.leases if id not in wanted]))
+        wanted = {id for id, lease in worker.leases.items() if lease.wanted}
+        self._echo(worker.id, [id for id in heartbeat.leases if id not in wanted])
+
+    def _echo(self, worker: bytes, stale: list[int]) -> bool:
+        return self._send(worker, Echo(stale=stale, silence=self._silence))
 
     def _send_jobs(self) -> None:
-        for worker, job in self.scheduler.assign(time.monotonic()):
-            if not self._send(worker.id, job):
-                self._lose(worker, "its connection is closed")
+        self._send_all(self.scheduler.assign(time.monotonic()))
         if self._timer:
             self._timer.cancel()
         if self.scheduler.held:
             self._timer = asyncio.get_running_loop().call_later(BREEDING_SECONDS, self._stirred.set)
+
+    def _send_all(self, jobs: Iterable[tuple[Worker, Job]]) -> None:
+        for worker, job in jobs:
+            self.counts["jobs"] += 1
+            if not self._send(worker.id, job):
+                self._lose(worker, "its connection is closed")
 
     def _send(self, worker: bytes, message: Message) -> bool:
         try:
@@ -181,18 +202,24 @@ class Dispatcher:
         return True
 
     def _lose(self, worker: Worker, why: str) -> None:
+        self.counts["left"] += 1
         log.info("worker left", worker=worker.id.hex(), why=why)
         self.scheduler.lose(worker, time.monotonic())
         self.on_roster_change()
 
     async def _watch_for_silence(self) -> None:
+        beat = heartbeat_seconds(self._silence)
         while True:
             before = time.monotonic()
-            await asyncio.sleep(limits.HEARTBEAT_SECONDS)
+            await asyncio.sleep(beat)
             now = time.monotonic()
-            overslept = now - before - limits.HEARTBEAT_SECONDS
             for worker in list(self.scheduler.roster.workers.values()):
-                worker.heard += overslept  # our own stall isn't their silence
-                if now - worker.heard > limits.SILENCE_SECONDS:
+                worker.heard += now - before - beat  # our own stall isn't their silence
+                worker.meter.read(now, worker.evaluations, worker.busy_seconds(now))
+                if now - worker.heard > self._silence:
                     self._lose(worker, "it fell silent")
+                # ZeroMQ gives no notice of a closed connection, but it refuses to send on one.
+                elif now - worker.heard > 2 * beat and not self._echo(worker.id, []):
+                    self._lose(worker, "its connection is closed")
+            self._send_all(self.scheduler.back_up(now, self._silence))
             self._stirred.set()

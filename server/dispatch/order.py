@@ -44,6 +44,9 @@ class Work:
     rows: Table
     sent: int = 0  # rows before this one are out
     failures: list[tuple[bytes, str]] = field(default_factory=list)  # (worker, error), when alone
+    copies: int = 0  # leases that a batch was ever given
+    out: int = 0  # and those still open
+    settled: bool = False
 
     @property
     def left(self) -> int:
@@ -73,6 +76,9 @@ class Order:
 
     def follow(self, plan: Plan) -> None:
         self.plan, self.plan_json = plan, plan.model_dump_json()
+
+    def pace(self, worker: bytes, kind: JobKind) -> Pace:
+        return self.paces.get((worker, kind)) or self.paces.setdefault((worker, kind), Pace())
 
     def forget(self, worker: bytes) -> None:
         self.proven.discard(worker)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from cladon.protocol.messages import Heartbeat
 from cladon.protocol.tasks import TaskSettings
+from cladon.server.dispatch.meter import Meter
 from cladon.server.dispatch.order import Order, Work
 
 
@@ -16,6 +17,10 @@ class Lease:
     since: float
     charged: float  # seconds put on the study's account in advance
 
+    @property
+    def wanted(self) -> bool:
+        return self.order.open and not self.work.settled
+
 
 @dataclass(eq=False, slots=True)
 class Worker:
@@ -24,10 +29,15 @@ class Worker:
     heard: float
     leases: dict[int, Lease] = field(default_factory=dict)
     evaluations: int = 0
+    seconds: float = 0.0  # that its finished leases took
+    meter: Meter = field(default_factory=Meter)
 
     @property
     def has_room(self) -> bool:
         return len(self.leases) < self.info.processes
+
+    def busy_seconds(self, now: float) -> float:
+        return self.seconds + sum(now - lease.since for lease in self.leases.values())
 
 
 class Roster:

@@ -13,7 +13,6 @@ from cladon.protocol.table import Table
 from cladon.server.dispatch import blame
 from cladon.server.dispatch.gate import LARGEST, WrongShapeError, judge
 from cladon.server.dispatch.order import Answered, Blamed, Order, Unservable, Work
-from cladon.server.dispatch.pace import Pace
 from cladon.server.dispatch.roster import Lease, Roster, Worker
 from cladon.server.dispatch.shares import Shares
 
@@ -22,11 +21,14 @@ log = structlog.get_logger()
 # A study of quick evaluations has nothing queued while it breeds. Unless its worker waits that
 # long for it, a slower study takes the worker after every generation, and nearly all its time.
 BREEDING_SECONDS = 0.02
+_OVERDUE = 4  # times as long as another worker should need
+_COPIES = 3
 
 
 class Scheduler:
     def __init__(self, batch_size: int | None = None) -> None:
         self.roster = Roster()
+        self.evaluations = 0  # that passed the gate, since the start
         self.orders: set[Order] = set()
         self._largest_batch = batch_size or limits.POPULATION
         self._shares = Shares()
@@ -69,7 +71,8 @@ class Scheduler:
             order.forget(worker.id)
 
     def revoke(self, worker: Worker, id: int, now: float) -> None:
-        if lease := self._release(worker, id, now):
+        lease = self._release(worker, id, now)
+        if lease and lease.wanted and not lease.work.out:
             self._retry(lease.order, lease.work)
 
     def assign(self, now: float) -> Iterator[tuple[Worker, Job]]:
@@ -80,7 +83,7 @@ class Scheduler:
                 self._shares.charge(order, now - since)
         while self._idle and (match := self._match()):
             order, work, worker = match
-            yield worker, self._lease(order, work, worker, now)
+            yield worker, self._lease(order, self._take_batch(order, work, worker), worker, now)
 
     def _match(self) -> tuple[Order, Work, Worker] | None:
         for order in self._shares.in_line(self._backlog):
@@ -95,37 +98,61 @@ class Scheduler:
                         return order, work, worker
         return None
 
-    def _lease(self, order: Order, work: Work, worker: Worker, now: float) -> Job:
-        pace = order.paces.setdefault((worker.id, work.kind), Pace())
-        size = min(
-            pace.batch_size(work.left, order.queued_rows, self.roster.suitable(order)[1]),
-            max(1, limits.BATCH_BYTES * len(work.rows) // self._bytes(order, work)),
-            self._largest_batch,
-        )
+    def _take_batch(self, order: Order, work: Work, worker: Worker) -> Work:
+        size = 1
+        if work.left > 1 and self._largest_batch > 1:
+            processes = self.roster.suitable(order)[1]
+            size = min(
+                order.pace(worker.id, work.kind).batch_size(
+                    work.left, order.queued_rows, processes
+                ),
+                max(1, limits.BATCH_BYTES * len(work.rows) // self._bytes(order, work)),
+                self._largest_batch,
+            )
         rows = work.rows.slice(work.sent, work.sent + size)
         work.sent += size
         order.queued_rows -= size
-        order.leases += 1
         if not work.left:
             order.queue.remove(work)
         if not order.queue:
             self._backlog.remove(order)
+        return Work(work.kind, rows, failures=[*work.failures])
 
-        id = next(self._lease_ids)
-        batch = Work(work.kind, rows, failures=work.failures if len(work.rows) == 1 else [])
-        worker.leases[id] = lease = Lease(order, batch, now, pace.estimate(size))
+    def back_up(self, now: float, patience: float) -> Iterator[tuple[Worker, Job]]:
+        """Give idle workers copies of overdue batches. The first result counts."""
+        leases = [(w, lease) for w in self.roster.workers.values() for lease in w.leases.values()]
+        for holder, lease in leases:
+            order, batch, age = lease.order, lease.work, now - lease.since
+            if not lease.wanted or batch.copies >= _COPIES or age < patience * batch.copies:
+                continue
+            suitable, _ = self.roster.suitable(order)
+            others = (w for id, w in self._idle.items() if id in suitable and w is not holder)
+            if batch.kind == "evaluate" and (worker := next(others, None)):
+                # An idle worker with no record may as well try, but the others must promise more.
+                expected = order.pace(worker.id, batch.kind).estimate(len(batch.rows))
+                if age > _OVERDUE * expected * batch.copies:
+                    log.info("batch copied", run=order.run, worker=holder.id.hex(), seconds=age)
+                    yield worker, self._lease(order, batch, worker, now)
+
+    def _lease(self, order: Order, batch: Work, worker: Worker, now: float) -> Job:
+        id, size = next(self._lease_ids), len(batch.rows)
+        estimate = order.pace(worker.id, batch.kind).estimate(size)
+        worker.leases[id] = Lease(order, batch, now, estimate)
+        order.leases += 1
+        batch.copies += 1
+        batch.out += 1
         self._shares.serve(order)
-        self._shares.charge(order, lease.charged)
+        self._shares.charge(order, estimate)
         self.held.pop(worker.id, None)
         del self._idle[worker.id]
         if worker.has_room:
             self._idle[worker.id] = worker  # at the back, so that batches spread over machines
 
-        timeout = order.task.timeout if work.kind == "evaluate" else None
+        timeout = order.task.timeout if batch.kind == "evaluate" else None
         if timeout and size > 1:
             timeout += 4 * limits.BATCH_SECONDS
-        plan = order.task.model_dump_json() if work.kind == "describe" else order.plan_json
-        return Job(lease=id, kind=work.kind, plan=plan, rows=rows, timeout=timeout)
+        plan = order.task.model_dump_json() if batch.kind == "describe" else order.plan_json
+        return Job(lease=id, kind=batch.kind, plan=plan, rows=batch.rows, timeout=timeout)
 
     @staticmethod
     def _bytes(order: Order, work: Work) -> int:
@@ -136,9 +163,12 @@ class Scheduler:
     def settle(self, worker: Worker, reply: Done | Failed, now: float) -> None:
         """Take a worker's reply. One that is late or repeated has no lease, and is ignored."""
         lease = self._release(worker, reply.lease, now)
-        if lease is None or not lease.order.open:
+        if lease is None or not lease.wanted:
             return
         order, work = lease.order, lease.work
+        if isinstance(reply, Failed) and work.out:
+            return  # another copy may yet succeed
+        work.settled = True
         if isinstance(reply, Failed):
             self._fail(order, work, worker, reply.cause, reply.error)
             return
@@ -154,7 +184,7 @@ class Scheduler:
         rows, size = done.rows, len(work.rows)
         if order.plan and work.kind in ("evaluate", "measure"):
             sound = judge(rows, work.rows["id"], order.plan.columns_of(work.kind))
-            order.paces.setdefault((worker.id, work.kind), Pace()).observe(size, done.seconds)
+            order.pace(worker.id, work.kind).observe(size, done.seconds)
             if not sound.all():
                 error = done.error or f"The task returned NaN, infinity or more than {LARGEST:g}."
                 for row in np.flatnonzero(~sound).tolist():
@@ -167,6 +197,7 @@ class Scheduler:
                     return
         if work.kind == "evaluate":
             worker.evaluations += len(rows)
+            self.evaluations += len(rows)
             order.platforms.add(worker.info.platform)
             for id, error in blame.note_success(worker.id, work, order).items():
                 self._set_aside(order, id, error)
@@ -181,7 +212,7 @@ class Scheduler:
                 order.deliver(Unservable(error))
         elif size > 1:
             if cause == "memory":
-                order.paces.setdefault((worker.id, work.kind), Pace()).most = size // 2
+                order.pace(worker.id, work.kind).most = size // 2
             self._retry(order, Work(work.kind, work.rows.slice(size // 2, size)))
             self._retry(order, Work(work.kind, work.rows.slice(0, size // 2)))
         else:
@@ -198,14 +229,16 @@ class Scheduler:
 
     def _retry(self, order: Order, work: Work) -> None:
         if order.open:
-            order.queue.appendleft(work)
-            order.queued_rows += work.left
+            order.queue.appendleft(Work(work.kind, work.rows, failures=work.failures))
+            order.queued_rows += len(work.rows)
             self._backlog.add(order)
 
     def _release(self, worker: Worker, id: int, now: float) -> Lease | None:
         lease = worker.leases.pop(id, None)
         if lease:
             lease.order.leases -= 1
+            lease.work.out -= 1
+            worker.seconds += now - lease.since
             self._shares.charge(lease.order, now - lease.since - lease.charged)
             self._idle[worker.id] = worker
         return lease

@@ -30,7 +30,8 @@ def crowding_distance(scores: Array, front: Array) -> Array:
     crowding = np.zeros(len(scores))
     for values in np.ascontiguousarray(scores.T):
         _add_gaps(values, np.argsort(values, kind="stable"), front, crowding)
-    return crowding / scores.shape[1]
+    crowding /= scores.shape[1]
+    return crowding
 
 
 @kernel

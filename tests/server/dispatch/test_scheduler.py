@@ -113,7 +113,8 @@ def test_a_genome_is_blamed_only_after_failing_alone_on_two_workers(wrong):
         return wrong(job) if 77 in job.rows["id"] else done(job)
 
     drain(scheduler, reply)
-    assert (blamed(mail), len(alone)) == ([77], 2)
+    assert blamed(mail) == [77]
+    assert len(alone) >= 2
     assert answered(mail) == [id for id in range(200) if id != 77]
 
 

@@ -1,0 +1,59 @@
+"""`cladon run`."""
+
+import shlex
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cladon.commands.options import (
+    File,
+    Json,
+    Processes,
+    Tasks,
+)
+
+
+def run(
+    file: File,
+    workers: Processes = None,
+    state: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where results go. The same folder again resumes."),
+    ] = None,
+    task: Tasks = None,
+    as_json: Json = False,
+) -> None:
+    """Run an experiment here, on a coordinator and workers started for it."""
+    from cladon.embedded import new_state_folder, run_embedded
+    from cladon.protocol.reading import read_experiment
+
+    experiment = read_experiment(file)
+    folder = state or new_state_folder(experiment)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        id = run_embedded(experiment, folder, workers, task or (), shown=True)
+    except KeyboardInterrupt:
+        again = ["cladon", *sys.argv[1:], *([] if state else ["--state", str(folder)])]
+        typer.echo(f"\nStopped and saved. To resume, run:\n  {shlex.join(again)}", err=True)
+        raise typer.Exit(130) from None
+
+    from cladon import front_door, outcome
+
+    study = front_door.open(folder, id)
+    outcome.print_study(study, as_json=as_json)
+    outcome.say(f"Results: {folder}", stderr=as_json)
+    if any(run.champion for run in study.runs) and (best := study.best).champion:
+        from cladon.analysis.network_figure import save_network_figure
+
+        title = (
+            f"{study.name}: fitness {best.best_fitness:.4g} in generation {best.best_generation}"
+        )
+        save_network_figure(best.champion, folder / "champion.png", title)
+        outcome.say(f"Champion: {folder / 'champion.png'}", stderr=as_json)
+        if "footfalls" in best.arrays:
+            command = shlex.join(["cladon", "replay", str(folder)])
+            outcome.say(f"To watch it walk: {command}", stderr=as_json)
+    raise typer.Exit(outcome.exit_status(study))

@@ -1,0 +1,1 @@
+"""The HTTP API: its routes, who may use them, and their description."""

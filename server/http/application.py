@@ -1,0 +1,46 @@
+"""The routes behind their door, as an aiohttp application."""
+
+import asyncio
+import logging
+
+import structlog
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from cladon.protocol import limits
+from cladon.protocol.status import API_HEADER, API_VERSION
+from cladon.server.commands import Commands
+from cladon.server.coordinator import Coordinator
+from cladon.server.http import monitoring, openapi  # noqa: F401 - importing adds their routes
+from cladon.server.http.door import Door
+from cladon.server.http.routes import COMMANDS, COORDINATOR, ROUTES, STREAMS
+
+log = structlog.get_logger()
+
+
+class _HttpErrors(logging.Handler):
+    """aiohttp quotes a request that it can't parse, and the token may be in that quote."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        error = record.exc_info[1] if record.exc_info else None
+        if isinstance(error, HttpProcessingError):
+            log.warning("dropped a malformed request", why=type(error).__name__)
+        else:
+            log.error("request failed", exc_info=error)
+
+
+def http_runner(coordinator: Coordinator, door: Door) -> web.AppRunner:
+    app = web.Application(middlewares=[door.guard], client_max_size=limits.EXPERIMENT_BYTES)
+    app[COORDINATOR], app[COMMANDS] = coordinator, Commands(coordinator)
+    app[STREAMS] = asyncio.Semaphore(limits.STREAMS)
+    app.add_routes(web.route(one.method, one.path, one.handler) for one in ROUTES)
+    app.on_response_prepare.append(_add_headers)
+    errors = logging.Logger("http", logging.WARNING)
+    errors.addHandler(_HttpErrors())
+    return web.AppRunner(app, access_log=None, logger=errors, shutdown_timeout=2)
+
+
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers[API_HEADER] = API_VERSION
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    response.headers.setdefault("Cache-Control", "no-store")

@@ -1,0 +1,74 @@
+"""Who may ask: every request passes here, and every refusal leaves from here as JSON."""
+
+import functools
+import hmac
+import ipaddress
+import json
+from collections.abc import Awaitable, Callable, Collection
+from urllib.parse import urlsplit
+
+from aiohttp import web
+
+from cladon.protocol.errors import InputError, NotFoundError
+from cladon.protocol.status import API_HEADER, API_VERSION
+from cladon.server.database import UnwritableError
+
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+dumps = functools.partial(json.dumps, allow_nan=False)
+respond = functools.partial(web.json_response, dumps=dumps)
+
+OPEN_PATHS = {"/healthz"}
+
+
+def refusal(status: int, error: str | None) -> web.Response:
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    return respond({"error": error}, status=status, headers=headers)
+
+
+class Door:
+    def __init__(self, token: str, names: Collection[str]) -> None:
+        """`names` are those by which this coordinator may be addressed."""
+        self._header = f"Bearer {token}".encode()
+        self._names = {name.lower() for name in names}
+
+    @web.middleware
+    async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        if (refused := self._refuse(request)) is not None:
+            return refused
+        try:
+            return await handler(request)
+        except InputError as error:
+            return refusal(404 if isinstance(error, NotFoundError) else 400, str(error))
+        except UnwritableError as error:
+            return refusal(507, str(error))
+        except web.HTTPError as error:
+            return refusal(error.status, error.text)
+
+    def _refuse(self, request: web.Request) -> web.Response | None:
+        host = request.headers.get("Host", "")
+        if not self._is_ours(host):
+            return refusal(403, "This coordinator doesn't go by that name. See its --advertise.")
+        if request.headers.get("Origin") not in (None, f"http://{host}", f"https://{host}"):
+            return refusal(403, "Pages from other sites can't use this coordinator.")
+        if request.path not in OPEN_PATHS and not self._is_authorized(request):
+            return refusal(401, "The token is missing or wrong. Use the current client.json.")
+        if (version := request.headers.get(API_HEADER, API_VERSION)) != API_VERSION:
+            return refusal(
+                400,
+                f"The client speaks protocol version {version[:20]!a}, and this coordinator speaks"
+                f" {API_VERSION}. Install the same release of Cladon on both.",
+            )
+        return None
+
+    def _is_authorized(self, request: web.Request) -> bool:
+        given = request.headers.get("Authorization", "").encode(errors="replace")
+        return hmac.compare_digest(given, self._header)
+
+    def _is_ours(self, host: str) -> bool:
+        """A hostile page can point a name of its own at us, but it can't own an address."""
+        try:
+            name = urlsplit(f"//{host}").hostname or ""
+            return name in self._names or ipaddress.ip_address(name) is not None
+        except ValueError:
+            return False

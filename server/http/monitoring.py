@@ -1,0 +1,71 @@
+"""Health and Prometheus metrics."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import get_args
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from cladon.protocol.status import Phase
+from cladon.server.coordinator import Coordinator
+from cladon.server.http.door import respond
+from cladon.server.http.routes import COORDINATOR, route
+
+_PROCESS = ProcessCollector(registry=None)
+
+
+@route("GET", "/healthz", dict[str, str])
+async def health(request: web.Request) -> web.Response:
+    """Needs no token. 503 while the coordinator stops, or while its store takes no writes."""
+    coordinator = request.app[COORDINATOR]
+    state = "stopping" if coordinator.stopping else "ok"
+    state = "store unwritable" if coordinator.store.unwritable else state
+    return respond({"status": state}, status=200 if state == "ok" else 503)
+
+
+@route("GET", "/metrics", "text/plain")
+async def metrics(request: web.Request) -> web.Response:
+    """Metrics for Prometheus."""
+    text = generate_latest(_Metrics(request.app[COORDINATOR]))
+    return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+
+class _Metrics(Collector):
+    """No label names a study or a worker, so the number of series stays fixed."""
+
+    def __init__(self, coordinator: Coordinator) -> None:
+        self._coordinator = coordinator
+
+    def collect(self) -> Iterator[Metric]:
+        dispatcher = self._coordinator.dispatcher
+        counts: Counter[Phase] = Counter()
+        for study in self._coordinator.studies():
+            counts.update(study["counts"])
+        runs = GaugeMetricFamily("cladon_runs", "Runs, by status", labels=["status"])
+        for phase in get_args(Phase):
+            runs.add_metric([phase], counts[phase])
+        yield runs
+
+        workers = dispatcher.workers()
+        oldest = max((worker["oldest_seconds"] or 0 for worker in workers), default=0)
+        queued = sum(order.queued_rows for order in dispatcher.scheduler.orders)
+        for name, meaning, value in (
+            ("workers", "Connected workers", len(workers)),
+            ("worker_processes", "Their processes", sum(w["processes"] for w in workers)),
+            ("busy_processes", "Processes that hold a lease", sum(w["busy"] for w in workers)),
+            ("queued_evaluations", "Genomes that wait for a worker", queued),
+            ("oldest_lease_seconds", "The age of the oldest open lease", oldest),
+            ("store_unwritable", "1 while the disk is full", self._coordinator.store.unwritable),
+        ):
+            yield GaugeMetricFamily(f"cladon_{name}", meaning, value)
+        for name, meaning, value in (
+            ("evaluations", "Evaluations that gave a result", dispatcher.scheduler.evaluations),
+            ("jobs", "Batches sent to workers", dispatcher.counts["jobs"]),
+            ("workers_left", "Workers that left or were lost", dispatcher.counts["left"]),
+            ("malformed_messages", "Messages that were dropped", dispatcher.counts["malformed"]),
+        ):
+            yield CounterMetricFamily(f"cladon_{name}", meaning, value)
+        yield from _PROCESS.collect()
