@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cladon.protocol.champion import Dynamics
 from cladon.protocol.table import Array
+
+if TYPE_CHECKING:
+    from cladon.networks.images import Painters
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +45,7 @@ class Networks:
     tau: Array | None = None  # float64 (neurons,), a CTRNN's time constants
     positions: Array | None = None  # float64 (neurons of one network, axes), when all share them
     binary: bool = False  # on inputs of -1, 0 or 1, every neuron is the sign of an int8 sum
+    painters: Painters | None = None  # when these are only the maps of image networks
 
     def __len__(self) -> int:
         return len(self.neuron_offsets) - 1
@@ -60,4 +65,5 @@ class Networks:
             source=self.source[links],
             target=self.target[links],
             weight=self.weight[links],
+            painters=self.painters and self.painters.slice(index, index + 1),
         )

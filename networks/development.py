@@ -6,6 +6,7 @@ from typing import TypeAlias
 from cladon.networks.batch import Networks
 from cladon.networks.graph import NeatDevelopment
 from cladon.networks.hyperneat import HyperNeatDevelopment
+from cladon.networks.images import ImageDevelopment
 from cladon.networks.layered import LayeredDevelopment
 from cladon.protocol.plan import Plan
 from cladon.protocol.table import Table
@@ -16,7 +17,9 @@ Development: TypeAlias = Callable[[Table], Networks]
 DEVELOPMENTS: dict[str, Callable[..., Development]] = {
     "layered": LayeredDevelopment,
     "neat": NeatDevelopment,
-    "hyperneat": HyperNeatDevelopment,
+    "hyperneat": lambda settings, task: (ImageDevelopment if task.layers else HyperNeatDevelopment)(
+        settings, task
+    ),
 }
 
 

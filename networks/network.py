@@ -92,6 +92,8 @@ class Network:
     def to_document(self) -> NetworkDocument:
         """The neurons and links that can affect an output, each neuron with its module."""
         n = self._networks.one(self._index)
+        if n.painters:  # an image network is too large to list
+            n = n.painters.cppns()
         module = decompose(n).module
         hidden = len(module) - n.inputs - n.outputs
         roles = ["input"] * n.inputs + ["hidden"] * hidden + ["output"] * n.outputs

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import Field
 
 from cladon.protocol import limits
+from cladon.protocol.images import Layer
 from cladon.protocol.schema import Count, Document, Model, Name, Positive
 
 Neurons: TypeAlias = Literal["inputs", "outputs", "both"]
@@ -23,6 +24,8 @@ class Description(Model):
     compared: Neurons = "inputs"  # the neurons on which decompositions are compared
     modules: list[list[Count]] | None = None  # the recommended decomposition of those
     defaults: dict[Name, Document] = Field(default_factory=dict)  # [encoding], [algorithm], [stop]
+    layers: list[Layer] | None = None  # of an image network; inputs and outputs then count its maps
+    retrospective: bool = False  # whether some earlier generations' champions are finalised too
 
     def span(self, neurons: Neurons | None = None) -> range:
         """Where those neurons lie among the inputs followed by the outputs."""

@@ -9,6 +9,7 @@ from cladon.protocol import limits
 from cladon.protocol.champion import Dynamics
 from cladon.protocol.description import Description
 from cladon.protocol.errors import InputError
+from cladon.protocol.images import AXES
 from cladon.protocol.schema import Choice, Count, Positive, Probability, problem
 from cladon.protocol.substrate import Plane, Substrate
 
@@ -181,14 +182,20 @@ class HyperNeat(GraphSettings):
         return Substrate.generate(task, self.recurrent)
 
     def check(self, task: Description, population: int) -> None:
-        substrate = self.substrate_for(task)
-        substrate.check_against(task, self.recurrent)
-        links = substrate.possible_links
-        _check_size("encoding.substrate allows", links, population, "smaller planes")
-        if max(self.locality, default=0) >= substrate.axes:
+        if task.layers:
+            axes = AXES
+            for key in ("substrate", "dynamics", "activation", "gain"):
+                if getattr(self, key) != type(self).model_fields[key].default:
+                    raise InputError(f"encoding.{key} is fixed by task.substrate: leave it out.")
+        else:
+            substrate = self.substrate_for(task)
+            substrate.check_against(task, self.recurrent)
+            links, axes = substrate.possible_links, substrate.axes
+            _check_size("encoding.substrate allows", links, population, "smaller planes")
+        if max(self.locality, default=0) >= axes:
             raise InputError(
                 f"encoding.locality names axis {max(self.locality)}, but the substrate has"
-                f" {substrate.axes}: use 0 to {substrate.axes - 1}."
+                f" {axes}: use 0 to {axes - 1}."
             )
 
 

@@ -68,6 +68,11 @@ class Settings(Model):
 
     def check(self, task: Description) -> None:
         population = self.algorithm.population
+        if task.layers and self.encoding.name != "hyperneat":
+            raise InputError(
+                f'encoding.name must be "hyperneat" for {self.task.name}, whose networks have too'
+                " many links for a genome to list."
+            )
         self.encoding.check(task, population)
         for index, objective in enumerate(self.objectives):
             objective.check(task, f"objectives[{index}]")
@@ -110,7 +115,7 @@ class Experiment(Model):
                 f" {limits.RUNS_IN_A_STUDY:,}. Split the study."
             )
         for treatment in self.treatment_names:
-            self.settings(treatment, self.task_of(treatment).describe())
+            self.settings(treatment, self.task_of(treatment).outline())
 
     def task_of(self, treatment: str) -> TaskSettings:
         with self._blaming(treatment):

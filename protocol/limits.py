@@ -16,6 +16,9 @@ OBJECTIVES: Final = 16
 INPUTS_AND_OUTPUTS: Final = 10_000
 LAG: Final = 1_000
 REPEATS: Final = 1_000
+IMAGES: Final = 200_000  # in one data file
+SAMPLED_IMAGES: Final = 10_000  # to train on, or to score on, in one evaluation
+EPOCHS: Final = 10_000
 
 # The coordinator
 UNFINISHED_RUNS: Final = 100_000
@@ -36,6 +39,7 @@ ERROR_LENGTH: Final = 8_000
 QUEUED_MESSAGES: Final = 2 * PROCESSES  # for each worker's connection
 
 # Workers
+GPU_BATCHES: Final = 2  # of image work at once on a worker's GPU
 CACHED_TASKS: Final = 16  # set-up tasks that one process keeps
 
 # Seconds

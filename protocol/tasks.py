@@ -7,13 +7,15 @@ from pydantic import ConfigDict, Field
 
 from cladon.protocol import limits
 from cladon.protocol.description import Behavior, Description
-from cladon.protocol.schema import Choice, Name, Positive
+from cladon.protocol.images import CLASSES, Layer, SubstrateName, architecture
+from cladon.protocol.schema import Choice, Document, Name, Positive
 from cladon.protocol.substrate import Plane
 
 
 class TaskSettings(Choice):
     table: ClassVar[str] = "task"
     choices: ClassVar[dict[str, type[Choice]]] = {}
+    prefers_gpu: ClassVar[bool] = False
 
     repeats: Annotated[Positive, Field(le=limits.REPEATS)] = 1
     timeout: Annotated[float, Field(gt=0, le=1e6)] | None = None
@@ -32,6 +34,14 @@ class TaskSettings(Choice):
     def describe(self) -> Description | None:
         """The task's shape, or None when only a worker knows it."""
         return None
+
+    def outline(self) -> Description | None:
+        """As much of the description as a submission can be checked against without a worker."""
+        return self.describe()
+
+    def chunk(self, device: str) -> int:
+        """How many genomes such a worker evaluates at once, so that fewer take no less time."""
+        return 1
 
     @classmethod
     def from_json(cls, text: str) -> "TaskSettings":
@@ -108,3 +118,59 @@ def _hexapod_substrate() -> list[Plane]:
             for name, x in joints.items()
         ),
     ]
+
+
+Sample = Annotated[Positive, Field(le=limits.SAMPLED_IMAGES, multiple_of=CLASSES)]
+
+
+class Mnist(TaskSettings):
+    """Only a worker can describe it in full, since its data is part of its version."""
+
+    prefers_gpu: ClassVar[bool] = True
+
+    name: Literal["mnist"] = "mnist"
+    substrate: SubstrateName = "cnn"
+    mode: Literal["features", "direct"] = "features"
+    data: Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^\P{Cc}*$")] | None = None
+    precision: Literal["float32", "bfloat16"] = "float32"
+    training_images: Sample = 300
+    scoring_images: Sample = 1000
+    epochs: Annotated[Positive, Field(le=limits.EPOCHS)] = 250
+
+    @property
+    def layers(self) -> list[Layer]:
+        """The image, and the layers that a CPPN paints."""
+        return list(architecture(self.substrate).layers[: -2 if self.mode == "features" else None])
+
+    @property
+    def samples(self) -> list[int]:
+        """The sizes of a run's samples. A head learns on the first, and the last is scored."""
+        return [self.training_images, self.scoring_images][: 1 + (self.mode == "features")]
+
+    def chunk(self, device: str) -> int:
+        return 8 if device == "cpu" else 64
+
+    def outline(self) -> Description:
+        first, *rest = (layer.maps for layer in self.layers[1:] if layer.side > 1)
+        return Description(
+            inputs=first,
+            outputs=sum(rest),
+            compared="both",
+            behavior=Behavior(kind="bits", length=self.samples[-1]),
+            layers=self.layers,
+            retrospective=True,
+            defaults={
+                "encoding": _MNIST_ENCODING,
+                "algorithm": {"name": "neat", "population": 64},
+                "stop": {"evaluations": 32_000},
+            },
+        )
+
+
+_MNIST_ENCODING: Document = {
+    "name": "hyperneat",
+    "output_function": "sine",
+    "initial_nodes": 8,
+    "weight_scale": 1,
+    "bias_scale": 1,
+}

@@ -143,7 +143,7 @@ class Commands:
             first = next(run for run in study.runs.values() if run["treatment"] == treatment)
             plan = await self._store.call(Store.plan, first["id"])
             stops[treatment] = experiment.settings(
-                treatment, plan.task if plan else task.describe()
+                treatment, plan.task if plan else task.outline()
             ).stop
         return stops
 

@@ -37,7 +37,7 @@ class Study:
         self._position = {id: position for position, id in enumerate(self.runs)}
         self._queued: dict[str, deque[str]] = {}
         self._populations = {
-            name: experiment.settings(name, task.describe()).algorithm.population
+            name: experiment.settings(name, task.outline()).algorithm.population
             for name, task in self.tasks.items()
         }
         for run in self.in_phase("running"):

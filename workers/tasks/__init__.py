@@ -16,4 +16,5 @@ BUILT_IN = {
     "retina": BuiltIn("cladon.workers.tasks.retina:RetinaTask"),
     "hexapod:pybullet": BuiltIn(_HEXAPOD, requires="pybullet", extra="hexapod"),
     "hexapod:mujoco": BuiltIn(_HEXAPOD, requires="mujoco", extra="mujoco"),
+    "mnist": BuiltIn("cladon.workers.tasks.mnist.task:MnistTask", requires="torch", extra="mnist"),
 }

@@ -7,10 +7,12 @@ from numpy.random import Generator
 
 from cladon.networks.functions import BIPOLAR_SIGMOID, GAUSSIAN
 from cladon.networks.hyperneat import CppnLayout
+from cladon.networks.images import ImageLayout
 from cladon.networks.ragged import keep
 from cladon.protocol.description import Description
 from cladon.protocol.encodings import GraphSettings, HyperNeat
 from cladon.protocol.graph import FIRST_OUTPUT, ends, innovation
+from cladon.protocol.images import AXES
 from cladon.protocol.table import Array, Table
 from cladon.server.evolution.variation import topology
 from cladon.server.evolution.variation.graph import GraphVariation
@@ -70,6 +72,9 @@ class CppnVariation(GraphVariation):
 
 
 def hyperneat_variation(settings: HyperNeat, task: Description) -> CppnVariation:
+    if task.layers:
+        images = ImageLayout(task.layers, settings.multi_spatial)
+        return CppnVariation(settings, AXES, images.outputs, images.expressions, settings.locality)
     layout = CppnLayout(settings, task)
     return CppnVariation(
         settings, layout.substrate.axes, layout.outputs, layout.expressions, settings.locality

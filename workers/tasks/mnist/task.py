@@ -1,0 +1,136 @@
+"""The MNIST task (Verbancsics and Harguess 2013): evolve a classifier, or features for one."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cladon.networks.batch import Networks
+from cladon.networks.images import ImageLayout, Painters
+from cladon.protocol.description import Description
+from cladon.protocol.images import architecture
+from cladon.protocol.table import Array
+from cladon.protocol.tasks import Mnist
+from cladon.workers.task import Findings, Scores, Task
+from cladon.workers.tasks.mnist import data
+from cladon.workers.tasks.mnist.extractor import Extractor, as_input
+from cladon.workers.tasks.mnist.heads import Heads, Start
+from cladon.workers.tasks.mnist.painting import Stage, gaussian, paint
+from cladon.workers.tasks.mnist.scoring import composite_fitness, confusion
+from cladon.workers.tasks.mnist.tensors import device_faults_as_memory_errors
+
+CONTROLS = 3  # random networks behind each figure for the control
+CONTROL_LENGTH = 1.0
+
+
+class Samples(NamedTuple):
+    training: data.Images
+    scoring: data.Images
+
+
+class MnistTask(Task[Mnist]):
+    """Genomes go through in chunks of one size, since torch rounds differently for other shapes."""
+
+    def __init__(self, settings: Mnist, seed: int, device: str) -> None:
+        super().__init__(settings, seed, device)
+        torch.set_num_threads(1)
+        torch.backends.cudnn.deterministic, torch.backends.cudnn.allow_tf32 = True, False
+        self._device, self._dtype = torch.device(device), getattr(torch, settings.precision)
+        self._shape, self._chunk = architecture(settings.substrate), settings.chunk(device)
+        self._learns = settings.mode == "features"
+        self._data = data.load(settings.data)
+        rng = np.random.default_rng(seed)
+        self.start = Start.draw(self._shape, rng)
+        samples = data.balanced_samples(self._data.training, settings.samples, rng)
+        self.samples = Samples(samples[0], samples[-1])
+        # Here, a device that is missing is the worker's failure and no genome's.
+        self._pixels = self._tensor(np.concatenate([sample.pixels for sample in samples]))
+        self._labels = self._tensor(samples[0].labels)
+
+    def describe(self) -> Description:
+        """With the data's fingerprint, so that a run never mixes workers with different data."""
+        version = f"1 with data {self._data.fingerprint}"
+        return self.settings.outline().model_copy(update={"version": version})
+
+    @device_faults_as_memory_errors()
+    def evaluate(self, networks: Networks, seeds: Array) -> Scores:
+        labels, fitness, right = self.samples.scoring.labels, [], []
+        for start in range(0, len(networks), self._chunk):
+            painters = _painters(networks).slice(start, min(start + self._chunk, len(networks)))
+            outputs = self.respond(painters)[: len(painters.genomes)].cpu().numpy()
+            fitness.append(composite_fitness(outputs * self._shape.height, labels))
+            right.append(outputs.argmax(axis=1) == labels)
+        return Scores(np.concatenate(fitness), behavior=np.concatenate(right))
+
+    @torch.inference_mode()
+    def respond(self, painters: Painters) -> Tensor:
+        """A chunk's outputs for the scoring images, from -1 to 1: (chunk, classes, images)."""
+        stages = paint(painters, self._device, self._chunk)
+        values = Extractor(stages, self._shape, self._dtype)(self._pixels)
+        if not self._learns:
+            return values
+        split = len(self._labels)
+        return self._small_heads(values[..., :split].contiguous())(values[..., split:])
+
+    @device_faults_as_memory_errors()
+    @torch.inference_mode()
+    def finalize(self, champion: Networks, seed: int) -> Findings:
+        painters, labels = _painters(champion), self._data.test.labels
+        stages = paint(painters, self._device, 1)
+        predictions = self._test(stages)
+        metrics = {name: float((p == labels).mean()) for name, p in predictions.items()}
+        arrays = {"confusion": confusion(predictions["test_accuracy"], labels)[0]}
+        return Findings(metrics | self._control, arrays | self._portrait(stages))
+
+    @cached_property
+    def _control(self) -> dict[str, float]:
+        if not self._learns:
+            return {}
+        layout, rng = ImageLayout(self.settings.layers, False), np.random.default_rng([1, self.seed])
+        predictions = self._test(gaussian(CONTROLS, layout, CONTROL_LENGTH, rng, self._device))
+        labels = self._data.test.labels
+        return {f"random_{name}": float((p == labels).mean()) for name, p in predictions.items()}
+
+    def _test(self, stages: list[Stage]) -> dict[str, Array]:
+        """The classes given to the test images, (networks, images), under each metric's name."""
+        extract = Extractor(stages, self._shape, self._dtype)
+        test = extract(self._tensor(self._data.test.pixels))
+        outputs = {"test_accuracy": test}
+        if self._learns:
+            pixels, labels = map(self._tensor, self._data.training)
+            features, rng = extract(pixels), np.random.default_rng([2, self.seed])
+            full = Heads(self.start, features, self._dtype).train_fully(features, labels, rng)
+            small = self._small_heads(extract(self._pixels[: len(self._labels)]))
+            outputs = {"test_accuracy": full(test), "small_head_accuracy": small(test)}
+        return {name: values.cpu().numpy().argmax(axis=1) for name, values in outputs.items()}
+
+    def _portrait(self, stages: list[Stage]) -> dict[str, Array]:
+        """The first test image, and for each layer with an extent its kernels and its maps."""
+        digit, layers = self._data.test.pixels[:1], self._shape.layers
+        extractor, pixels = Extractor(stages, self._shape, torch.float32), self._tensor(digit)
+        convolved = extractor.convolved(as_input(pixels, layers[0].side, torch.float32))
+        values = [maps[0] for maps in convolved] + [v[0, :, 0] for v in extractor.layers(pixels)]
+        arrays = {"digit": digit[0], "label": self._data.test.labels[:1]}
+        for index, (stage, maps) in enumerate(zip(stages, values, strict=True), start=1):
+            below, layer = layers[index - 1 : index + 1]
+            if layer.side > 1:
+                # Without shared weights, a map's middle neuron stands for it.
+                side, neurons = layer.kernel or below.side, 1 if layer.kernel else layer.side
+                kernels = stage.weight.view(layer.maps, neurons, neurons, below.maps, side, side)
+                arrays[f"kernels_{index}"] = kernels[:, neurons // 2, neurons // 2].cpu().numpy()
+                arrays[f"maps_{index}"] = maps.reshape(-1, layer.side, layer.side).cpu().numpy()
+        return arrays
+
+    def _small_heads(self, features: Tensor) -> Heads:
+        heads = Heads(self.start, features, self._dtype)
+        return heads.train(features, self._labels, self.settings.epochs)
+
+    def _tensor(self, array: Array) -> Tensor:
+        return torch.tensor(array, device=self._device)
+
+
+def _painters(networks: Networks) -> Painters:
+    assert networks.painters
+    return networks.painters
