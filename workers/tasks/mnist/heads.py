@@ -16,7 +16,7 @@ from cladon.protocol.images import CLASSES, Architecture
 from cladon.protocol.table import Array
 from cladon.workers.tasks.mnist.tensors import ALIGNMENT, aligned, bipolar_sigmoid_
 
-RATE = 0.005
+RATE = 0.003
 MOMENTUM, DECAY = 0.9, 0.999  # Adam's betas
 SMALLEST_DEVIATION = 1e-3  # added to a feature's own, so that a constant one stays 0
 
