@@ -16,7 +16,9 @@ from cladon.protocol.errors import InputError, UnreachableError, suggest
 from cladon.protocol.experiment import Experiment
 from cladon.protocol.revision import differences
 from cladon.protocol.schema import show
+from cladon.protocol.tasks import Mnist
 from cladon.workers.catalog import missing_extra
+from cladon.workers.devices import choose_device
 
 if TYPE_CHECKING:
     from cladon.client.blocking import Client, LiveStudy
@@ -37,7 +39,7 @@ def run_embedded(
     with contextlib.ExitStack() as stack:
         if not state.exists():
             stack.enter_context(_removed_on_refusal(state))
-        launcher = stack.enter_context(Launcher(state, workers, tasks))
+        launcher = stack.enter_context(Launcher(state, workers, tasks, _device_for(experiment)))
         # These load while the children do.
         from cladon.client.blocking import Client
         from cladon.display import Display
@@ -71,6 +73,13 @@ def _removed_on_refusal(state: Path) -> Iterator[None]:
         raise
 
 
+def _device_for(experiment: Experiment) -> str:
+    """Looking for a GPU can take seconds, so it is done only for tasks that would use one."""
+    tasks = map(experiment.task_of, experiment.treatment_names)
+    wanted = {task.device or ("cuda" if task.prefers_gpu else None) for task in tasks}
+    return choose_device(None if wanted - {None} == {"cuda"} else "cpu")
+
+
 def _check_offers(experiment: Experiment, client: Client) -> None:
     """No other worker will come, so a task that ours lacks would wait for ever."""
     workers = client.workers()
@@ -87,6 +96,10 @@ def _check_offers(experiment: Experiment, client: Client) -> None:
             raise InputError(
                 f'task.device is "{task.device}", but no worker here uses one. Leave it out.'
             )
+        if isinstance(task, Mnist):
+            from cladon.workers.tasks.mnist import data
+
+            data.load(task.data)  # here a mistake is bad input, and a download is seen
 
 
 def _stored_study(experiment: Experiment, client: Client, state: Path) -> LiveStudy | None:

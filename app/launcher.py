@@ -19,12 +19,19 @@ _SECONDS_TO_SAVE = 60
 class Launcher:
     """Both children start on entry and load side by side. Leaving saves and stops them."""
 
-    def __init__(self, state: Path, workers: int | None = None, tasks: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        state: Path,
+        workers: int | None = None,
+        tasks: Sequence[str] = (),
+        device: str = "cpu",
+    ) -> None:
         processes = available_cores() if workers is None else workers
         if not isinstance(processes, int) or not 1 <= processes <= limits.PROCESSES:
             raise InputError(f"workers must be from 1 to {limits.PROCESSES}, not {workers!r}.")
         self.state = state
-        self._options = {"coordinator": {}, "worker": {"processes": processes, "tasks": [*tasks]}}
+        worker = {"processes": processes, "tasks": [*tasks], "device": device}
+        self._options = {"coordinator": {}, "worker": worker}
         self.children: dict[str, subprocess.Popen[bytes]] = {}
 
     def __enter__(self) -> Self:

@@ -19,6 +19,7 @@ from cladon.protocol.images import AXES, Layer
 from cladon.protocol.table import Array, Table, offsets_of
 
 FEATURE_SPREAD = 5.0  # wider than the other axes, so that neighbouring maps can be unalike
+THRESHOLD = 1e-5  # of expression; at 0, rounding would decide in the tail of a Gaussian
 
 
 class ImageLayout:
@@ -90,7 +91,10 @@ class ImageDevelopment:
         count, size, first = len(cppns), int(self._first[-1]), self._first
         shares = np.zeros((count, size, size))
         for stage in range(1, len(first) - 1):
-            sources, targets = slice(*first[stage - 1 : stage + 1]), slice(*first[stage : stage + 2])
+            sources, targets = (
+                slice(*first[stage - 1 : stage + 1]),
+                slice(*first[stage : stage + 2]),
+            )
             shares[:, targets, sources] = self._strong_shares(cppns, stage)
         network, target, source = shares.nonzero()
         return Networks(
@@ -120,7 +124,7 @@ class ImageDevelopment:
         energy = np.empty((len(cppns), above.maps, below.maps))
         for index in range(len(cppns)):
             weight, expression = query(cppns, index, inputs, outputs=outputs)
-            squares = np.minimum(weight * weight, 1) * (expression > 0)
+            squares = np.minimum(weight * weight, 1) * (expression > THRESHOLD)
             energy[index] = squares.reshape(above.maps, below.maps, -1).sum(axis=2)
         shares = energy / np.maximum(energy.sum(axis=2, keepdims=True), 1e-300)
         return np.where(shares * below.maps > 1 + 1e-9, shares, 0)

@@ -36,6 +36,16 @@ class Joint(NamedTuple):
     weight: Array  # float32
 
 
+class _Graph(NamedTuple):
+    neuron_offsets: Array
+    link_offsets: Array
+    source: Array
+    target: Array
+    weight: Array
+    function: Array
+    bias: Array
+
+
 def separate(cppns: Networks, outputs: list[int], sources: Array, targets: Array) -> Joint:
     """For CPPNs whose inputs are a source's coordinates, a target's, and a constant 1."""
     split, axes = sources.shape
@@ -44,16 +54,14 @@ def separate(cppns: Networks, outputs: list[int], sources: Array, targets: Array
     inputs[:axes, :split], inputs[axes:-1, split:] = sources.T, targets.T
     sides = np.repeat([_SOURCE, _TARGET, 0], [axes, axes, 1]) * (np.ptp(inputs, axis=1) > 0)
     wanted = np.array(outputs) - cppns.outputs
-    graph = cppns.neuron_offsets, cppns.link_offsets, cppns.source, cppns.target
-    values = cppns.weight, cppns.function, cppns.bias
     # Copies, since numba compiles anew for each mixture of writable and read-only arrays.
-    graph, values = tuple(map(np.array, graph)), tuple(map(np.array, values))
-    side, depth = _trace(*graph, sides, wanted)
+    graph = _Graph(*(np.array(getattr(cppns, name)) for name in _Graph._fields))
+    side, depth = _trace(graph, sides, wanted)
     joint = np.flatnonzero(side == _BOTH)
     joint = joint[np.lexsort((cppns.function[joint], depth[joint]))]
     number = np.full(len(side), -1)
     number[joint] = np.arange(len(joint))
-    sums = _one_sided(*graph, *values, side, number, inputs, split)
+    sums = _one_sided(graph, side, number, inputs, split)
 
     first = np.repeat(cppns.neuron_offsets[:-1], np.diff(cppns.link_offsets))
     source, target = first + cppns.source, first + cppns.target
@@ -75,10 +83,9 @@ def separate(cppns: Networks, outputs: list[int], sources: Array, targets: Array
 
 
 @kernel
-def _trace(
-    neurons: Array, links: Array, source: Array, target: Array, sides: Array, wanted: Array
-) -> tuple[Array, Array]:
+def _trace(graph: _Graph, sides: Array, wanted: Array) -> tuple[Array, Array]:
     """The ends that each neuron sees, or -1 if it isn't needed, and its depth among joint ones."""
+    neurons, links, source, target, _, _, _ = graph
     side, depth = np.full(neurons[-1], -1), np.zeros(neurons[-1], np.int64)
     for cppn in range(len(neurons) - 1):
         first = neurons[cppn]
@@ -99,20 +106,9 @@ def _trace(
 
 
 @kernel
-def _one_sided(
-    neurons: Array,
-    links: Array,
-    source: Array,
-    target: Array,
-    weight: Array,
-    function: Array,
-    bias: Array,
-    side: Array,
-    number: Array,
-    inputs: Array,
-    split: int,
-) -> Array:
+def _one_sided(graph: _Graph, side: Array, number: Array, inputs: Array, split: int) -> Array:
     """What the others bring to each joint node. Columns before `split` are the sources'."""
+    neurons, links, source, target, weight, function, bias = graph
     width = inputs.shape[1]
     sums = np.empty((number.max() + 1, width), np.float32)
     values = np.empty(((neurons[1:] - neurons[:-1]).max(), width))
@@ -128,7 +124,9 @@ def _one_sided(
                 theirs = side[first + source[link]]
                 if own >= 0 and theirs != _BOTH:
                     # A constant counts once for a joint node, with the sources.
-                    start, stop = _columns((theirs or _SOURCE) if own == _BOTH else own, split, width)
+                    start, stop = _columns(
+                        (theirs or _SOURCE) if own == _BOTH else own, split, width
+                    )
                     into, term = total[start:stop], values[source[link], start:stop]
                     for column in range(len(into)):
                         into[column] += weight[link] * term[column]

@@ -25,7 +25,7 @@ class Description(Model):
     modules: list[list[Count]] | None = None  # the recommended decomposition of those
     defaults: dict[Name, Document] = Field(default_factory=dict)  # [encoding], [algorithm], [stop]
     layers: list[Layer] | None = None  # of an image network; inputs and outputs then count its maps
-    retrospective: bool = False  # whether some earlier generations' champions are finalised too
+    tracked: list[Name] = []  # metrics that are also found for some earlier champions
 
     def span(self, neurons: Neurons | None = None) -> range:
         """Where those neurons lie among the inputs followed by the outputs."""

@@ -158,7 +158,7 @@ class Mnist(TaskSettings):
             compared="both",
             behavior=Behavior(kind="bits", length=self.samples[-1]),
             layers=self.layers,
-            retrospective=True,
+            tracked=["test_accuracy", "small_head_accuracy"][: len(self.samples)],
             defaults={
                 "encoding": _MNIST_ENCODING,
                 "algorithm": {"name": "neat", "population": 64},

@@ -17,6 +17,7 @@ from cladon.server import checkpoint
 from cladon.server.dispatch.order import Answered, Blamed
 from cladon.server.evolution.history import History
 from cladon.server.evolution.loop import Evolution, Generation
+from cladon.server.evolution.retrospect import Retrospect
 from cladon.server.store import Checkpoint
 
 Jobs: TypeAlias = list[tuple[JobKind, Table]]
@@ -34,6 +35,7 @@ class Progress:
         self._history = History(plan, self._evolution.genome_columns, samples)
         self._arrays: dict[str, Array] = {}
         self._ending = self._finalized = False
+        self._retrospect: Retrospect  # once it is ending
         if plan.settings.algorithm.steps_in_flight is None:
             self._spoil("steady state without lag takes results in the order of their arrival")
 
@@ -44,6 +46,7 @@ class Progress:
     def advance(self, mail: Iterable[Answered | Blamed], processes: int, seconds: float) -> Jobs:
         """Take in what the workers sent, and say what they must do next."""
         evolution, history = self._evolution, self._history
+        jobs: Jobs = []
         for delivery in mail:
             rows = delivery.rows if isinstance(delivery, Answered) else self._blame(delivery)
             if delivery.kind == "measure":
@@ -51,11 +54,10 @@ class Progress:
             elif delivery.kind == "evaluate" and not self._ending:
                 self._record(evolution.tell(rows), seconds)
             elif delivery.kind == "finalize" and isinstance(delivery, Answered):
-                self._finalize(delivery.done)
+                jobs += self._finalize(delivery.done)
         if evolution.hopeless:
             raise RunFailedError(f"Every evaluation fails. The first:\n{self._status['error']}")
 
-        jobs: Jobs = []
         last = evolution.snapshot()
         limit = self.plan.settings.stop.seconds
         out_of_time = limit is not None and seconds >= limit
@@ -64,7 +66,8 @@ class Progress:
                 self._spoil("it was stopped by the clock")
             self._ending = True
             history.record(last, seconds, last=True)
-            jobs.append(("finalize", last.champion.only(["id", "seed", *evolution.genome_columns])))
+            self._retrospect = history.retrospect(last)
+            jobs += self._next_champion()
         elif not self._ending and len(history.samples.waiting) < limits.MEASUREMENTS_IN_FLIGHT:
             jobs += [("evaluate", rows) for rows in evolution.ask(processes)]
         return jobs + [("measure", rows) for rows in history.ask()]
@@ -81,9 +84,17 @@ class Progress:
             self._spoil("an evaluation timed out")
         return blamed.ids
 
-    def _finalize(self, done: Done) -> None:
-        self._status["metrics"], self._arrays = done.metrics, done.arrays
-        self._finalized = True
+    def _next_champion(self) -> Jobs:
+        champion = self._retrospect.next()
+        return [] if champion is None else [("finalize", champion)]
+
+    def _finalize(self, done: Done) -> Jobs:
+        self._retrospect.tell(done.metrics)
+        if not (jobs := self._next_champion()):
+            metrics, arrays = self._retrospect.findings()
+            self._status["metrics"], self._arrays = done.metrics | metrics, done.arrays | arrays
+            self._finalized = True
+        return jobs
 
     def _spoil(self, reason: str) -> None:
         reasons = {*self._status["not_reproducible_because"], reason}

@@ -89,6 +89,10 @@ def serve(
 def worker(
     connect: WorkerConnect,
     processes: Processes = None,
+    device: Annotated[
+        str | None,
+        typer.Option(metavar="D", help="cpu, cuda or cuda:N.  [default: cuda, if there is one]"),
+    ] = None,
     task: Tasks = None,
     idle_exit: Annotated[
         float | None, typer.Option(min=0.1, metavar="SECONDS", help="Leave after this long idle.")
@@ -98,6 +102,7 @@ def worker(
     """Evaluate genomes for a coordinator."""
     from cladon import daemons
     from cladon.logs import configure_logs
+    from cladon.workers.devices import choose_device
     from cladon.workers.pool import available_cores
     from cladon.workers.supervisor import WorkerOptions
 
@@ -105,6 +110,7 @@ def worker(
     options = WorkerOptions(
         connect=connect,
         processes=processes or available_cores(),
+        device=choose_device(device),
         tasks=tuple(task or ()),
         idle_exit=idle_exit,
     )

@@ -21,10 +21,13 @@ class Pace:
     def estimate(self, rows: int) -> float:
         return rows * self.seconds / self.rows if self.rows else 0.0
 
-    def batch_size(self, left: int, queued: int, processes: int) -> int:
-        """How many of a step's `left` rows to take, when `processes` share the `queued` ones."""
+    def batch_size(self, left: int, queued: int, processes: int, chunk: int = 1) -> int:
+        """How many of a step's `left` rows to take, when `processes` share the `queued` ones.
+
+        They come in whole chunks where they can, as part of one costs as much.
+        """
         if not self.rows:
-            return 1
+            return int(min(chunk, left, self.most))
         rate = self.rows / self.seconds
         smallest = rate * _WORTH_A_MESSAGE
         # Shares shrink as the queue does, so that the workers end a generation together.
@@ -32,5 +35,5 @@ class Pace:
         if left - size < smallest:
             size = left
         # One quick evaluation says little about the next thousand.
-        size = min(size, left, rate * limits.BATCH_SECONDS, self.rows * _GROWTH, self.most)
-        return max(1, int(size))
+        size = min(size, rate * limits.BATCH_SECONDS, self.rows * _GROWTH)
+        return int(min(max(1, size // chunk) * chunk, left, self.most))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from cladon.protocol import limits
 from cladon.protocol.messages import Heartbeat
 from cladon.protocol.tasks import TaskSettings
 from cladon.server.dispatch.meter import Meter
@@ -35,6 +36,11 @@ class Worker:
     @property
     def has_room(self) -> bool:
         return len(self.leases) < self.info.processes
+
+    @property
+    def gpu_is_full(self) -> bool:
+        batches = sum(lease.order.task.prefers_gpu for lease in self.leases.values())
+        return self.info.device != "cpu" and batches >= limits.GPU_BATCHES
 
     def busy_seconds(self, now: float) -> float:
         return self.seconds + sum(now - lease.since for lease in self.leases.values())

@@ -88,7 +88,8 @@ class Scheduler:
     def _match(self) -> tuple[Order, Work, Worker] | None:
         for order in self._shares.in_line(self._backlog):
             suitable, _ = self.roster.suitable(order)
-            for id, worker in self._idle.items():
+            for worker in self._gpus_first() if order.task.prefers_gpu else self._idle.values():
+                id = worker.id
                 if id not in suitable or (
                     id in self.held and self._shares.is_owed(self.held[id][0].study, order)
                 ):
@@ -98,14 +99,18 @@ class Scheduler:
                         return order, work, worker
         return None
 
+    def _gpus_first(self) -> list[Worker]:
+        """The idle workers, less those whose GPU is full: all their processes share it."""
+        idle = (worker for worker in self._idle.values() if not worker.gpu_is_full)
+        return sorted(idle, key=lambda worker: worker.info.device == "cpu")
+
     def _take_batch(self, order: Order, work: Work, worker: Worker) -> Work:
         size = 1
         if work.left > 1 and self._largest_batch > 1:
             processes = self.roster.suitable(order)[1]
+            pace, chunk = order.pace(worker.id, work.kind), order.task.chunk(worker.info.device)
             size = min(
-                order.pace(worker.id, work.kind).batch_size(
-                    work.left, order.queued_rows, processes
-                ),
+                pace.batch_size(work.left, order.queued_rows, processes, chunk),
                 max(1, limits.BATCH_BYTES * len(work.rows) // self._bytes(order, work)),
                 self._largest_batch,
             )

@@ -13,6 +13,7 @@ from cladon.server.evolution.loop import Generation
 from cladon.server.evolution.objectives.behavior import behavioral_diversity
 from cladon.server.evolution.objectives.structure import modular_diversity, user_modularity
 from cladon.server.evolution.pending import Pending
+from cladon.server.evolution.retrospect import Retrospect, is_milestone
 
 
 def is_recorded(generation: int) -> bool:
@@ -32,6 +33,7 @@ class Samples:
 
     waiting: list[Pending] = field(default_factory=list)  # the champion, then the sample
     rows: int = 0  # how many were ever sent, which makes their ids
+    champions: Table | None = None  # of earlier generations, to be finalised with the last
 
 
 class History:
@@ -52,6 +54,9 @@ class History:
     def record(self, generation: Generation, seconds: float, *, last: bool = False) -> None:
         if not (last or is_recorded(generation.number)):
             return
+        if self._plan.task.tracked and not last and is_milestone(generation.number):
+            earlier, champion = self.samples.champions, self._dated_champion(generation)
+            self.samples.champions = concatenate([earlier, champion] if earlier else [champion])
         fitness = generation.population["fitness"]
         valid = np.flatnonzero(~np.isnan(fitness))
         ordered = np.sort(fitness[valid])
@@ -69,6 +74,14 @@ class History:
             chosen = rng.permutation(valid)[: limits.STATISTICS_SAMPLE]
             sample = concatenate([generation.champion, generation.population.take(chosen)])
             self._sample(generation.number, sample)
+
+    def retrospect(self, last: Generation) -> Retrospect:
+        champion = self._dated_champion(last)
+        return Retrospect(self.samples.champions, champion, self._plan.task.tracked)
+
+    def _dated_champion(self, generation: Generation) -> Table:
+        champion = generation.champion.only(["id", "seed", *self._genome])
+        return champion.with_columns({"generation": np.array([generation.number])})
 
     def ask(self) -> list[Table]:
         """The genomes that a worker must measure."""

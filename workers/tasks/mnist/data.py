@@ -1,4 +1,4 @@
-"""MNIST (LeCun, Cortes and Burges), or other images in its format: finding, fetching and reading."""
+"""MNIST (LeCun, Cortes and Burges), or other images in its format."""
 
 import functools
 import gzip
@@ -82,7 +82,7 @@ def _find(folder: Path) -> list[Path]:
         problem = f"lacks {', '.join(missing)}" if os.path.isdir(folder) else "is not a folder"  # noqa: PTH112
         raise InputError(
             f"{folder.absolute()} {problem}. Point task.data or CLADON_MNIST at a folder on the"
-            " worker with MNIST's four IDX files, gzipped or not. With neither, they are downloaded."
+            " worker with the four IDX files, gzipped or not. With neither, MNIST is downloaded."
         )
     return [path.absolute() for path in fullest.values() if path]
 
@@ -98,7 +98,9 @@ def _download() -> list[Path]:
                 url, checksum = f"{mirror}{name}.gz", CHECKSUMS[name]
                 return Path(pooch.retrieve(url, checksum, f"{name}.gz", cache))
             except (OSError, ValueError) as error:  # no connection, or a wrong checksum
-                why = "its checksum was wrong" if type(error) is ValueError else type(error).__name__
+                why = (
+                    "its checksum was wrong" if type(error) is ValueError else type(error).__name__
+                )
         urls = "".join(f"\n  {MIRRORS[0]}{name}.gz" for name in CHECKSUMS)
         raise InputError(
             f"Can't download {name}.gz ({why}). Fetch these on any machine:{urls}\nThen put them in"
@@ -123,7 +125,7 @@ def _read(files: tuple[tuple[Path, int], ...]) -> Data:
             raise InputError(f"{labels} has labels above 9. Use a data set with ten classes.")
         parts.append(part)
         for array in part:
-            digest.update(array)
+            digest.update(array.data)
     return Data(parts[0], parts[1], digest.hexdigest()[:12])
 
 
@@ -133,7 +135,9 @@ def _idx(path: Path, shape: tuple[int, ...]) -> Array:
     try:
         with path.open("rb") as raw:
             file = gzip.open(raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw  # noqa: SIM115
-            magic, count, *sides = struct.unpack(f">{2 + len(shape)}I", file.read(8 + 4 * len(shape)))
+            magic, count, *sides = struct.unpack(
+                f">{2 + len(shape)}I", file.read(8 + 4 * len(shape))
+            )
             if magic != 0x801 + len(shape) or tuple(sides) != shape:
                 raise InputError(f"{path} is not an IDX file of {kind}. Replace it with one.")
             if not 0 < count <= limits.IMAGES:

@@ -31,7 +31,9 @@ class Extractor:
         self._count, self._dtype, self._side = len(stages[0].weight), dtype, shape.layers[0].side
         self._convolutions: list[tuple[Tensor, Tensor]] = []
         self._dense: list[tuple[Tensor, Tensor]] = []
-        for index, ((weight, bias), layer) in enumerate(zip(stages, shape.layers[1:], strict=False)):
+        for index, ((weight, bias), layer) in enumerate(
+            zip(stages, shape.layers[1:], strict=False)
+        ):
             weight = (weight * (2 * shape.slope * (shape.height if index else 1))).to(dtype)
             bias = (bias * (2 * shape.slope)).to(dtype)
             if layer.kernel:
@@ -44,7 +46,7 @@ class Extractor:
     def __call__(self, pixels: Tensor) -> Tensor:
         """The last layer, from -1 to 1: float32 (networks, neurons, images)."""
         blocks = []
-        for block in pixels.split(_DENSE_IMAGES):
+        for block in torch.split(pixels, _DENSE_IMAGES):
             *_, last = self.layers(block)
             blocks.append(last[..., : len(block)])
         return torch.cat(blocks, dim=2).float()
@@ -54,7 +56,7 @@ class Extractor:
         images = as_input(pixels, self._side, self._dtype)
         if self._convolutions:
             budget = _CPU_CONVOLUTIONS if images.is_cpu else _GPU_CONVOLUTIONS
-            blocks = images.split(aligned(budget // self._count))
+            blocks = torch.split(images, aligned(budget // self._count))
             maps = torch.cat([[*self.convolved(block)][-1].flatten(1) for block in blocks])
             values = maps.view(len(images), self._count, -1).permute(1, 2, 0)
         else:

@@ -81,7 +81,7 @@ class Heads:
         steps = FULL_EPOCHS * math.ceil(len(labels) / FULL_BATCH)
         for _ in range(FULL_EPOCHS):
             order = torch.as_tensor(rng.permutation(len(labels)), device=labels.device)
-            for batch in order.split(FULL_BATCH):
+            for batch in torch.split(order, FULL_BATCH):
                 some = transposed.index_select(1, batch)
                 self._step(some.mT, some, targets[:, batch], FULL_RATE * (1 - self._steps / steps))
         return self

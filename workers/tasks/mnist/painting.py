@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from cladon.networks.functions import apply
-from cladon.networks.images import ImageLayout, Painters
+from cladon.networks.images import THRESHOLD, ImageLayout, Painters
 from cladon.networks.separation import Joint, separate
 from cladon.networks.stepping import respond
 from cladon.protocol.table import Array
@@ -22,7 +22,10 @@ _CPU_VALUES, _GPU_VALUES = 2**20, 2**25
 _TORCH = cast(
     ModuleType,
     SimpleNamespace(
-        tanh=lambda x: bipolar_sigmoid_(2 * x), sin=torch.sin, exp=torch.exp, clip=torch.clip
+        tanh=lambda x: bipolar_sigmoid_(2 * x),
+        exp=torch.exp,
+        sin=torch.sin,
+        clip=torch.clip,
     ),
 )
 
@@ -44,7 +47,7 @@ def paint(painters: Painters, device: torch.device, count: int) -> list[Stage]:
         for rows, weights, expressions in _answers(joint, device):
             block = weight[: len(cppns), rows]
             within = np.s_[:, : block.shape[1], : block.shape[2]]
-            expressed = expressions.sign_().clip_(min=0)
+            expressed = expressions.gt_(THRESHOLD)
             torch.mul(weights.clip_(-1, 1)[within], expressed[within], out=block)
         # As in any other substrate, a neuron is the source of its own bias, and the target is 0.
         queries = np.column_stack([targets, np.zeros_like(targets), np.ones(len(targets))])

@@ -33,4 +33,5 @@ def composite_fitness(outputs: Array, labels: Array) -> Array:
     errors = outputs - np.where(np.arange(CLASSES)[:, None] == labels, 1.0, -1.0)
     squared = np.square(errors).reshape(len(outputs), -1).mean(axis=1)
     fitness: Array = np.ascontiguousarray(by_class).mean(axis=1) + hits.sum(axis=1) / images
-    return fitness + 1 / (1 + squared)
+    fitness += 1 / (1 + squared)
+    return fitness

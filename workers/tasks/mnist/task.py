@@ -22,7 +22,7 @@ from cladon.workers.tasks.mnist.scoring import composite_fitness, confusion
 from cladon.workers.tasks.mnist.tensors import device_faults_as_memory_errors
 
 CONTROLS = 3  # random networks behind each figure for the control
-CONTROL_LENGTH = 1.0
+CONTROL_LENGTH = 2.0  # of their neurons' weights: the best of those tried
 
 
 class Samples(NamedTuple):
@@ -88,7 +88,10 @@ class MnistTask(Task[Mnist]):
     def _control(self) -> dict[str, float]:
         if not self._learns:
             return {}
-        layout, rng = ImageLayout(self.settings.layers, False), np.random.default_rng([1, self.seed])
+        layout, rng = (
+            ImageLayout(self.settings.layers, False),
+            np.random.default_rng([1, self.seed]),
+        )
         predictions = self._test(gaussian(CONTROLS, layout, CONTROL_LENGTH, rng, self._device))
         labels = self._data.test.labels
         return {f"random_{name}": float((p == labels).mean()) for name, p in predictions.items()}

@@ -24,7 +24,7 @@ def bipolar_sigmoid_(x: Tensor) -> Tensor:
 
 @contextlib.contextmanager
 def device_faults_as_memory_errors() -> Iterator[None]:
-    """After a MemoryError, a batch is split and then goes to another worker. No genome is blamed."""
+    """After a MemoryError, a batch is split and then goes elsewhere. No genome is blamed."""
     try:
         yield
     except RuntimeError as error:
