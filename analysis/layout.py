@@ -1,11 +1,48 @@
 """Where to draw a network's neurons (Clune et al. 2013)."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from cladon.analysis.wording import counted
 from cladon.protocol.champion import NetworkDocument
 from cladon.protocol.table import Array
 
 _SPREADING_ROUNDS = 200
+_MOST_NEURONS, _MOST_LINKS = 500, 5_000
+
+
+class Drawing(NamedTuple):
+    places: Array  # (nodes, 2)
+    modules: Array  # (nodes,)
+    ends: Array  # (links, 2), as places in those
+    weights: Array  # (links,)
+    widths: Array  # (links,), in points
+
+
+def drawing(network: NetworkDocument) -> Drawing | None:
+    """None for a network too large to make out."""
+    nodes, links = network["nodes"], network["links"]
+    if len(nodes) > _MOST_NEURONS or len(links) > _MOST_LINKS:
+        return None
+    weights = np.array([link["weight"] for link in links])
+    crowding = min(1, np.sqrt(80 / max(1, len(links))))
+    return Drawing(
+        lay_out(network),
+        np.array([node["module"] for node in nodes]),
+        np.array(_ends(network), int).reshape(-1, 2),
+        weights,
+        (0.4 + 1.6 * abs(weights) / abs(weights).max(initial=1e-12)) * crowding,
+    )
+
+
+def size_in_words(network: NetworkDocument) -> str:
+    return f"{counted(len(network['nodes']), 'neuron')}, {counted(len(network['links']), 'link')}"
+
+
+def _ends(network: NetworkDocument) -> list[tuple[int, int]]:
+    number = {node["id"]: index for index, node in enumerate(network["nodes"])}
+    return [(number[link["source"]], number[link["target"]]) for link in network["links"]]
 
 
 def lay_out(network: NetworkDocument) -> Array:
@@ -14,8 +51,7 @@ def lay_out(network: NetworkDocument) -> Array:
     Hidden neurons go where the summed squared link length is least, and are then moved apart
     just enough to be seen. In a feed-forward network they keep to rows, so that links lead up.
     """
-    number = {node["id"]: index for index, node in enumerate(network["nodes"])}
-    links = [(number[link["source"]], number[link["target"]]) for link in network["links"]]
+    links = _ends(network)
     roles = np.array([node["role"] for node in network["nodes"]])
     hidden = roles == "hidden"
     places = np.zeros((len(roles), 2))
@@ -42,9 +78,10 @@ def lay_out(network: NetworkDocument) -> Array:
 def _least_squares(links: list[tuple[int, int]], free: Array, places: Array) -> Array:
     """At the optimum each free neuron is at the mean of its neighbours: a Laplacian system."""
     laplacian = np.zeros((len(places), len(places)))
-    for ends in links:
-        if ends[0] != ends[1]:
-            laplacian[np.ix_(ends, ends)] += [[1, -1], [-1, 1]]
+    sources, targets = np.array(links, int).reshape(-1, 2).T
+    np.subtract.at(laplacian, (sources, targets), 1)
+    laplacian += laplacian.T
+    laplacian -= np.diag(laplacian.sum(axis=1))
     pull = -laplacian[np.ix_(free, ~free)] @ places[~free]
     return np.asarray(np.linalg.lstsq(laplacian[np.ix_(free, free)], pull)[0])
 

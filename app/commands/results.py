@@ -1,22 +1,74 @@
-"""Commands that make files from a study's results."""
+"""Commands that show a study's results."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from cladon.commands.options import Connect
+from cladon.protocol import limits
 
-def replay(
-    results: Annotated[
+Results = Annotated[
+    Path | None,
+    typer.Argument(
+        metavar="PATH",
+        help="A state folder, or a coordinator's client.json.  [default: the latest run here]",
+    ),
+]
+StudyOption = Annotated[
+    str | None, typer.Option(metavar="ID", help="A study's id or name.  [default: the latest]")
+]
+
+
+def report(
+    results: Results = None,
+    study: StudyOption = None,
+    output: Annotated[
         Path | None,
-        typer.Argument(
-            metavar="PATH",
-            help="A state folder, or a coordinator's client.json.  [default: the latest run here]",
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="DIR",
+            help="A folder, or the page's path if it ends in .html.  [default: report-ID]",
         ),
     ] = None,
-    study: Annotated[
-        str | None, typer.Option(metavar="ID", help="A study's id or name.  [default: the latest]")
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The treatment to test against.  [default: the first]"),
     ] = None,
+    solved_at: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="The fitness that counts as solved.  [default: stop.fitness]"),
+    ] = None,
+) -> None:
+    """Write a study's report: one HTML page, its figures as SVG and PDF, and its numbers as CSV."""
+    from cladon import outcome, reporting
+
+    source = results or reporting.latest_folder()
+    page, contents = reporting.make_report(source, output, study, baseline, solved_at)
+    outcome.print_comparison(contents)
+    outcome.say(f"Report: {page}")
+
+
+def dashboard(
+    connect: Connect,
+    browser: Annotated[bool, typer.Option(help="Open the link, as well as printing it.")] = True,
+) -> None:
+    """Open a coordinator's dashboard, with a link that works once."""
+    import webbrowser
+
+    from cladon import front_door, outcome
+
+    link = front_door.connect(connect).dashboard()
+    outcome.say(link)
+    outcome.say(f"It signs one browser in, within {limits.LINK_SECONDS // 60} minutes.", stderr=True)
+    if browser:
+        webbrowser.open(link)
+
+
+def replay(
+    results: Results = None,
+    study: StudyOption = None,
     treatment: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only this treatment's runs.")
     ] = None,

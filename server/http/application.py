@@ -11,11 +11,17 @@ from cladon.protocol import limits
 from cladon.protocol.status import API_HEADER, API_VERSION
 from cladon.server.commands import Commands
 from cladon.server.coordinator import Coordinator
-from cladon.server.http import monitoring, openapi  # noqa: F401 - importing adds their routes
+from cladon.server.http import dashboard, monitoring, openapi  # noqa: F401 - importing adds routes
 from cladon.server.http.door import Door
 from cladon.server.http.routes import COMMANDS, COORDINATOR, ROUTES, STREAMS
 
 log = structlog.get_logger()
+
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
+    " base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
+    " require-trusted-types-for 'script'; trusted-types 'none'"
+)
 
 
 class _HttpErrors(logging.Handler):
@@ -33,6 +39,8 @@ def http_runner(coordinator: Coordinator, door: Door) -> web.AppRunner:
     app = web.Application(middlewares=[door.guard], client_max_size=limits.EXPERIMENT_BYTES)
     app[COORDINATOR], app[COMMANDS] = coordinator, Commands(coordinator)
     app[STREAMS] = asyncio.Semaphore(limits.STREAMS)
+    app[dashboard.SESSIONS] = door.sessions
+    app.cleanup_ctx.append(dashboard.desks)
     app.add_routes(web.route(one.method, one.path, one.handler) for one in ROUTES)
     app.on_response_prepare.append(_add_headers)
     errors = logging.Logger("http", logging.WARNING)
@@ -43,4 +51,7 @@ def http_runner(coordinator: Coordinator, door: Door) -> web.AppRunner:
 async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
     response.headers[API_HEADER] = API_VERSION
     response.headers["X-Content-Type-Options"] = "nosniff"
+    response.headers["Referrer-Policy"] = "same-origin"
+    response.headers["Cross-Origin-Resource-Policy"] = "same-origin"
+    response.headers.setdefault("Content-Security-Policy", _POLICY)
     response.headers.setdefault("Cache-Control", "no-store")

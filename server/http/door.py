@@ -1,4 +1,4 @@
-"""Who may ask: every request passes here, and every refusal leaves from here as JSON."""
+"""Who may ask: every request passes here, and every refusal leaves from here."""
 
 import functools
 import hmac
@@ -12,13 +12,16 @@ from aiohttp import web
 from cladon.protocol.errors import InputError, NotFoundError
 from cladon.protocol.status import API_HEADER, API_VERSION
 from cladon.server.database import UnwritableError
+from cladon.server.http.sessions import Sessions
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 dumps = functools.partial(json.dumps, allow_nan=False)
 respond = functools.partial(web.json_response, dumps=dumps)
 
-OPEN_PATHS = {"/healthz"}
+LOGIN_PATH = "/login"
+OPEN_PATHS = {"/healthz", LOGIN_PATH}
+_BROWSERS_COMMANDS = {f"/api/studies/{{study}}/{name}" for name in ("pause", "resume", "cancel")}
 
 
 def refusal(status: int, error: str | None) -> web.Response:
@@ -26,11 +29,23 @@ def refusal(status: int, error: str | None) -> web.Response:
     return respond({"error": error}, status=status, headers=headers)
 
 
+def signed_out(why: str) -> web.Response:
+    """For a person at a browser. A cookie isn't sent on arrival from another site: hence the link."""
+    page = (
+        f"<!doctype html><title>Cladon</title><h1>Cladon</h1><p>{why} For a new link, run:</p>"
+        "<pre>cladon dashboard --connect STATE/client.json</pre>"
+        '<p>If this browser is signed in already, <a href="/">go on to the dashboard</a>.</p>'
+    )
+    headers = {"WWW-Authenticate": "Bearer"}
+    return web.Response(status=401, text=page, content_type="text/html", headers=headers)
+
+
 class Door:
     def __init__(self, token: str, names: Collection[str]) -> None:
         """`names` are those by which this coordinator may be addressed."""
         self._header = f"Bearer {token}".encode()
         self._names = {name.lower() for name in names}
+        self.sessions = Sessions(token)
 
     @web.middleware
     async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -52,7 +67,12 @@ class Door:
         if request.headers.get("Origin") not in (None, f"http://{host}", f"https://{host}"):
             return refusal(403, "Pages from other sites can't use this coordinator.")
         if request.path not in OPEN_PATHS and not self._is_authorized(request):
-            return refusal(401, "The token is missing or wrong. Use the current client.json.")
+            if not self.sessions.admits(request.cookies.get(self.sessions.cookie_name, "")):
+                if request.path == "/":
+                    return signed_out("This browser isn't signed in.")
+                return refusal(401, "The token is missing or wrong. Use the current client.json.")
+            if not _is_for_browsers(request):
+                return refusal(403, "The dashboard can only read, pause, resume and cancel.")
         if (version := request.headers.get(API_HEADER, API_VERSION)) != API_VERSION:
             return refusal(
                 400,
@@ -72,3 +92,11 @@ class Door:
             return name in self._names or ipaddress.ip_address(name) is not None
         except ValueError:
             return False
+
+
+def _is_for_browsers(request: web.Request) -> bool:
+    """A cookie goes along unasked, so a command must also name our own page as its origin."""
+    if request.method in ("GET", "HEAD"):
+        return True
+    resource = request.match_info.route.resource
+    return "Origin" in request.headers and bool(resource and resource.canonical in _BROWSERS_COMMANDS)

@@ -1,0 +1,85 @@
+"""What can't be concluded from a study, in sentences."""
+
+from collections.abc import Iterator
+
+from cladon.analysis import statistics
+from cladon.analysis.comparison import EVERY_PAIR_UP_TO, pairs
+from cladon.analysis.records import Records, Treatment
+from cladon.analysis.wording import counted
+
+
+def caveats(records: Records) -> list[str]:
+    return [*_incomplete(records), *_too_few(records), *_unlike(records)]
+
+
+def _incomplete(records: Records) -> Iterator[str]:
+    counts, total = records.status["counts"], len(records.runs)
+    if not records.started:
+        yield "No run has stored a generation, so nothing can be concluded."
+    if left := [f"{n:,} {phase}" for phase, n in counts.items() if phase not in ("finished", "failed")]:
+        yield (
+            f"The study is unfinished: of {counted(total, 'run')}, {', '.join(left)}. Its figures"
+            " are provisional. Runs that have ended may be the quickest rather than typical ones."
+        )
+    if failed := counts.get("failed"):
+        yield (
+            f"{failed:,} of {counted(total, 'run')} failed, and no test counts them. If failing"
+            " depends on what evolved, the rest are a biased sample."
+        )
+    if empty := [t for t in records.treatments if records.started and not t.started]:
+        yield f"Nothing can be said of {_names(empty)}: no run has stored a generation."
+    if unfinished := [t for t in records.started if not t.finished]:
+        yield (
+            f"No run of {_names(unfinished)} has finished. Those figures are the latest of runs"
+            " that stand at different points, and aren't tested."
+        )
+    if lost := sum(run.status["failed_evaluations"] for run in records.runs.values()):
+        yield f"{counted(lost, 'evaluation')} failed. Those individuals ranked last."
+
+
+def _too_few(records: Records) -> Iterator[str]:
+    family, replicates = pairs(records), records.experiment.replicates
+    needed = statistics.fewest_replicates(max(1, len(family)))
+    if replicates == 1:
+        what = "a difference between treatments" if len(records.treatments) > 1 else "the result"
+        yield (
+            f"With one replicate there are no intervals and no tests, and {what} may be luck."
+            " Set replicates to 10 or more."
+        )
+    elif not family and len(records.treatments) > 1:
+        yield "No two treatments have finished the same two replicates, so there are no tests."
+    elif family and (fewest := min(len(a.finished_with(b)) for a, b in family)) < needed:
+        yield (
+            f"Some pairs have only {fewest} finished replicates in common, and it takes {needed}"
+            " to show even the clearest difference. That none is found says nothing."
+        )
+    if family and len(records.treatments) > EVERY_PAIR_UP_TO:
+        yield f"With over {EVERY_PAIR_UP_TO} treatments, each is tested against the baseline alone."
+
+
+def _unlike(records: Records) -> Iterator[str]:
+    settings = [t.plan.settings for t in records.started if t.plan]
+    if records.experiment.replicates > 1 and any(
+        t.plan and t.plan.settings.stop.fitness is not None and run.fitness >= t.plan.settings.stop.fitness
+        for t in records.started
+        for run in t.finished
+    ):
+        yield (
+            "Runs stopped on reaching stop.fitness. So Q, match and diversity were taken at"
+            " different generations, and their curves follow only the runs that remain. To compare"
+            " structure, run without that stop."
+        )
+    if not records.alike_in_size:
+        yield "Populations differ in size, so a generation isn't the same work in each treatment."
+    if any(one.stop != settings[0].stop for one in settings):
+        yield "Treatments differ in when they stop, so their final figures had unequal budgets."
+    if any(one.task != settings[0].task for one in settings):
+        yield "Treatments differ in their task, so their fitness may not be on one scale."
+    runs = records.runs.values()
+    for why in sorted({why for run in runs for why in run.status["not_reproducible_because"]}):
+        yield f"A run can't be repeated from its seed: {why}."
+
+
+def _names(treatments: list[Treatment]) -> str:
+    more = f" and {len(treatments) - 5:,} more" if len(treatments) > 5 else ""
+    return ", ".join(treatment.name for treatment in treatments[:5]) + more

@@ -1,0 +1,50 @@
+"""Everything that a report says, worked out once for the page, the figures and the sheets."""
+
+from functools import cached_property
+
+from cladon.analysis.curves import QUANTITIES, Curve, Mark, Quantity, curves, marks
+from cladon.analysis.caveats import caveats
+from cladon.analysis.comparison import Comparison, Estimate, compare, estimate, pairs
+from cladon.analysis.fronts import Front, front_of, objective_names
+from cladon.analysis.measures import measures
+from cladon.analysis.records import DRAWN_TREATMENTS, Record, Records
+
+_FRONTS_A_TREATMENT = 50
+
+
+class Contents:
+    def __init__(self, records: Records) -> None:
+        self.records, self.measures, self.pairs = records, measures(records), pairs(records)
+        self.drawn = records.started[:DRAWN_TREATMENTS]
+        self.caveats = caveats(records)
+        if len(self.drawn) < len(records.started):
+            self.caveats.append(f"Figures show the first {DRAWN_TREATMENTS} treatments alone.")
+        self.estimates: dict[str, dict[str, Estimate]] = {
+            treatment.name: {m.key: estimate(m, treatment) for m in self.measures}
+            for treatment in records.treatments
+        }
+        self.comparisons: dict[tuple[str, str, str], Comparison] = {
+            (measure.key, found.first.name, found.second.name): found
+            for measure in self.measures
+            for found in compare(measure, self.pairs)
+        }
+
+    @cached_property
+    def curves(self) -> dict[Quantity, list[Curve]]:
+        found = {quantity: curves(self.records, quantity) for quantity in QUANTITIES}
+        return {quantity: own for quantity, own in found.items() if own}
+
+    @cached_property
+    def marks(self) -> dict[Quantity, list[Mark]]:
+        return {quantity: marks(self.records, own) for quantity, own in self.curves.items()}
+
+    @cached_property
+    def fronts(self) -> dict[str, dict[Record, Front]]:
+        """For each treatment with objectives beside fitness, with its median run first."""
+        found = {}
+        for treatment in filter(objective_names, self.drawn):
+            runs = dict.fromkeys([treatment.median_run, *treatment.counted[:_FRONTS_A_TREATMENT]])
+            fronts = {run: front for run in runs if (front := front_of(run))}
+            if treatment.median_run in fronts:
+                found[treatment.name] = fronts
+        return found

@@ -1,0 +1,80 @@
+"""Which figures a report has, in order, with their captions."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
+
+from cladon.analysis.report.contents import Contents
+from cladon.analysis.report.curve_figures import curve_figure, solved_figure
+from cladon.analysis.report.final_figures import (
+    fronts_figure,
+    networks_figure,
+    run_name,
+    spread_figure,
+)
+from cladon.analysis.report.task_pictures import PICTURES
+from cladon.analysis.wording import number
+
+
+class Plate(NamedTuple):
+    section: str
+    name: str  # of its files, and so never a user's text
+    caption: str
+    figure: Figure
+
+
+def plates(contents: Contents) -> Iterator[Plate]:
+    if contents.drawn:
+        for part in (_ends, _progress, _networks, _fronts, _task):
+            yield from part(contents)
+
+
+def _progress(contents: Contents) -> Iterator[Plate]:
+    records, names = contents.records, {treatment.name for treatment in contents.drawn}
+    for quantity, curves in contents.curves.items():
+        if drawn := [curve for curve in curves if curve.treatment.name in names]:
+            figure = curve_figure(records, quantity, drawn, contents.marks[quantity])
+            yield Plate("progress", quantity.key, quantity.meaning, figure)
+    targets = dict.fromkeys(number(t.target) for t in contents.drawn if t.target is not None)
+    if targets and len(records.runs) > 1:
+        figure = solved_figure(records, [t for t in contents.drawn if t.target is not None])
+        caption = f"The share of runs that have reached a fitness of {' or '.join(targets)}."
+        yield Plate("progress", "solved", caption, figure)
+
+
+def _ends(contents: Contents) -> Iterator[Plate]:
+    if len(contents.records.runs) > 1:
+        shown = [measure for measure in contents.measures if not measure.key.endswith("_to_solve")]
+        caption = "A dot is a run. The black marks are the median or share, and its 95% interval."
+        yield Plate("ends", "final", caption, spread_figure(contents.drawn, shown))
+
+
+def _networks(contents: Contents) -> Iterator[Plate]:
+    records = contents.records
+    median, best = [(t, t.median_run) for t in contents.drawn], [(t, t.best_run) for t in contents.drawn]
+    if all(len(treatment.started) == 1 for treatment in contents.drawn):
+        yield Plate("networks", "networks-best", "The best network.", networks_figure(records, best))
+        return
+    for kind, shown in (("median", median), ("best", best)):
+        caption = f"The champion of each treatment's {kind} run, by fitness and then by speed."
+        yield Plate("networks", f"networks-{kind}", caption, networks_figure(records, shown))
+
+
+def _fronts(contents: Contents) -> Iterator[Plate]:
+    fronts = contents.fronts
+    if shown := [(t, list(fronts[t.name].values())) for t in contents.drawn if t.name in fronts]:
+        caption = "The last population (faint) and its Pareto front. Every objective is maximised."
+        if any(len(own) > 1 for _, own in shown):
+            caption += " In colour is the median run, and in grey are other runs' fronts."
+        yield Plate("fronts", "fronts", caption, fronts_figure(contents.records, shown))
+
+
+def _task(contents: Contents) -> Iterator[Plate]:
+    records = contents.records
+    for treatment in contents.drawn:
+        draw = PICTURES.get(treatment.plan.settings.task.name) if treatment.plan else None
+        run = max(treatment.finished, key=lambda run: run.fitness, default=None)
+        if draw and run and (arrays := records.archive.arrays(run.id)):
+            for name, caption, figure in draw(arrays, run_name(records, treatment, run)):
+                yield Plate("task", f"{name}-{treatment.index + 1}", caption, figure)

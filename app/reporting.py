@@ -1,0 +1,99 @@
+"""`cladon.report`: from a study, a state folder or a coordinator to a folder of files."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cladon import front_door
+from cladon.client.results import Study
+from cladon.embedded import RUNS_FOLDER
+from cladon.protocol.errors import InputError
+from cladon.protocol.status import study_status
+
+if TYPE_CHECKING:
+    from cladon.analysis.records import Records
+    from cladon.analysis.report.contents import Contents
+
+
+def report(
+    source: Study | str | os.PathLike[str],
+    /,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    study: str | None = None,
+    baseline: str | None = None,
+    solved_at: float | None = None,
+) -> Path:
+    """Write a study's report, and return the path of its page.
+
+    Args:
+        source: A study, a state folder, or a coordinator's client.json.
+        output: A folder, or the page's own path if it ends in .html. By default report-ID, in
+            the state folder if that is the source and else in the working folder.
+        study: An id or name, by default the latest.
+        baseline: The treatment that the curves' marks test against, by default the first.
+        solved_at: The fitness that counts as solved, by default `stop.fitness`.
+    """
+    return make_report(source, output, study, baseline, solved_at)[0]
+
+
+def make_report(
+    source: Study | str | os.PathLike[str],
+    output: str | os.PathLike[str] | None = None,
+    key: str | None = None,
+    baseline: str | None = None,
+    solved_at: float | None = None,
+    *,
+    pdf: bool = True,
+) -> tuple[Path, Contents]:
+    from cladon.analysis.report.contents import Contents
+    from cladon.analysis.report.files import PAGE, report_files
+
+    home = Path()
+    if not isinstance(source, Study):
+        path = Path(source).expanduser()
+        source, home = find_study(path, key), path if path.is_dir() else home
+    folder = Path(output).expanduser() if output else home / f"report-{source.id}"
+    page = folder if folder.suffix == ".html" else folder / PAGE
+    contents = Contents(read_records(source, baseline, solved_at))
+    files = report_files(contents, pdf=pdf)
+    try:
+        for name, content in files.items():
+            path = page if name == PAGE else page.parent / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+            if path.suffix == ".svg" and not pdf:
+                path.with_suffix(".pdf").unlink(missing_ok=True)  # an earlier report's
+    except OSError as error:
+        raise InputError(
+            f"The report can't be written to {page.parent}: {error.strerror}. Name another folder:"
+            " cladon report PATH --output DIR"
+        ) from None
+    return page, contents
+
+
+def read_records(
+    study: Study, baseline: str | None = None, solved_at: float | None = None
+) -> Records:
+    from cladon.analysis.records import Records
+
+    status = study_status(study.id, study.name, study.created, [run._status for run in study.runs])
+    return Records(status, study._archive, baseline=baseline, solved_at=solved_at)
+
+
+def latest_folder() -> Path:
+    folders = [path for path in RUNS_FOLDER.glob("*") if path.is_dir()]
+    if not folders:
+        raise InputError(f"There is no run in ./{RUNS_FOLDER}. Name a state folder.")
+    return max(folders, key=lambda folder: folder.stat().st_mtime)
+
+
+def find_study(results: Path, key: str | None) -> Study:
+    if results.suffix != ".json":
+        return front_door.open(results, key)
+    client = front_door.connect(results)
+    if key is None and not client.studies():
+        raise InputError("That coordinator holds no study yet.")
+    return client.study(key or client.studies()[-1]["id"])

@@ -1,0 +1,1 @@
+"""The dashboard's files, and the process that does its analysis."""
