@@ -16,7 +16,9 @@ def _incomplete(records: Records) -> Iterator[str]:
     counts, total = records.status["counts"], len(records.runs)
     if not records.started:
         yield "No run has stored a generation, so nothing can be concluded."
-    if left := [f"{n:,} {phase}" for phase, n in counts.items() if phase not in ("finished", "failed")]:
+    if left := [
+        f"{n:,} {phase}" for phase, n in counts.items() if phase not in ("finished", "failed")
+    ]:
         yield (
             f"The study is unfinished: of {counted(total, 'run')}, {', '.join(left)}. Its figures"
             " are provisional. Runs that have ended may be the quickest rather than typical ones."
@@ -60,7 +62,9 @@ def _too_few(records: Records) -> Iterator[str]:
 def _unlike(records: Records) -> Iterator[str]:
     settings = [t.plan.settings for t in records.started if t.plan]
     if records.experiment.replicates > 1 and any(
-        t.plan and t.plan.settings.stop.fitness is not None and run.fitness >= t.plan.settings.stop.fitness
+        t.plan
+        and t.plan.settings.stop.fitness is not None
+        and run.fitness >= t.plan.settings.stop.fitness
         for t in records.started
         for run in t.finished
     ):

@@ -130,7 +130,11 @@ def marks(records: Records, drawn: list[Curve]) -> list[Mark]:
     if base is None:
         return []
     others = [
-        (curve, curve.treatment.finished_with(base.treatment), base.treatment.finished_with(curve.treatment))
+        (
+            curve,
+            curve.treatment.finished_with(base.treatment),
+            base.treatment.finished_with(curve.treatment),
+        )
         for curve in drawn
         if curve is not base
     ]

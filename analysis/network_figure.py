@@ -54,7 +54,11 @@ def draw_network(network: NetworkDocument, axes: Axes, scale: float = 1) -> None
         lines = list(places[ends[chosen]])
         axes.add_collection(
             LineCollection(
-                lines, colors=colors, linewidths=widths[chosen] * scale, linestyles=[style], alpha=0.7
+                lines,
+                colors=colors,
+                linewidths=widths[chosen] * scale,
+                linestyles=[style],
+                alpha=0.7,
             )
         )
     for module in np.unique(modules).tolist():

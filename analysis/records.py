@@ -113,7 +113,9 @@ class Records:
             self.runs[run["id"]] = old if old and old.status == run else Record(run, archive)
             grouped.setdefault(run["treatment"], []).append(self.runs[run["id"]])
         if baseline is not None and baseline not in grouped:
-            raise InputError(f"No treatment is called {show(baseline)}. {suggest(baseline, grouped)}")
+            raise InputError(
+                f"No treatment is called {show(baseline)}. {suggest(baseline, grouped)}"
+            )
         self.treatments = [
             self._treatment(name, index, runs, solved_at)
             for index, (name, runs) in enumerate(grouped.items())

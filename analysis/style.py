@@ -34,7 +34,10 @@ _STYLE = {
 
 @contextmanager
 def house_style(changes: Mapping[str, object] | None = None) -> Iterator[None]:
-    with matplotlib.style.context(["default", _STYLE | dict(changes or {})]), warnings.catch_warnings():
+    with (
+        matplotlib.style.context(["default", _STYLE | dict(changes or {})]),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         warnings.filterwarnings("ignore", "Matplotlib currently does not support")
         yield

@@ -1,6 +1,7 @@
 """A report's short table, for a terminal."""
 
 from rich import box
+from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
@@ -19,7 +20,7 @@ _HEADERS = {
 }
 
 
-def comparison_table(contents: Contents) -> Table:
+def comparison_table(contents: Contents) -> Group:
     keys = [measure.key for measure in contents.measures if measure.key in _HEADERS]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     table.add_column("Treatment", overflow="fold")
@@ -31,15 +32,17 @@ def comparison_table(contents: Contents) -> Table:
         table.add_row(
             plain(treatment.name), f"{len(treatment.finished)}/{len(treatment.runs)}", *cells
         )
-    return table
-
-
-def key_to_table(contents: Contents) -> Text:
     marked = f" * differs from {contents.records.baseline.name} (p < 0.05, Holm-corrected)."
-    return plain(f"Medians and counts.{marked if contents.comparisons else ''}", "dim")
+    return Group(
+        table, plain(f"Medians and counts.{marked if contents.comparisons else ''}", "dim")
+    )
 
 
 def _cell(contents: Contents, treatment: Treatment, key: str) -> Text:
     text = contents.estimates[treatment.name][key].text
     found = contents.comparisons.get((key, treatment.name, contents.records.baseline.name))
-    return Text(f"{text}*", "bold") if found and found.significant else Text(f"{text}\N{NO-BREAK SPACE}")
+    return (
+        Text(f"{text}*", "bold")
+        if found and found.significant
+        else Text(f"{text}\N{NO-BREAK SPACE}")
+    )

@@ -41,23 +41,30 @@ def report(
 
 def make_report(
     source: Study | str | os.PathLike[str],
-    output: str | os.PathLike[str] | None = None,
-    key: str | None = None,
-    baseline: str | None = None,
-    solved_at: float | None = None,
-    *,
-    pdf: bool = True,
+    output: str | os.PathLike[str] | None,
+    key: str | None,
+    baseline: str | None,
+    solved_at: float | None,
 ) -> tuple[Path, Contents]:
     from cladon.analysis.report.contents import Contents
-    from cladon.analysis.report.files import PAGE, report_files
 
     home = Path()
     if not isinstance(source, Study):
         path = Path(source).expanduser()
         source, home = find_study(path, key), path if path.is_dir() else home
-    folder = Path(output).expanduser() if output else home / f"report-{source.id}"
-    page = folder if folder.suffix == ".html" else folder / PAGE
     contents = Contents(read_records(source, baseline, solved_at))
+    target = Path(output).expanduser() if output else report_folder(home, source)
+    return write_report(contents, target), contents
+
+
+def report_folder(home: Path, study: Study) -> Path:
+    return home / f"report-{study.id}"
+
+
+def write_report(contents: Contents, target: Path, *, pdf: bool = True) -> Path:
+    from cladon.analysis.report.files import PAGE, report_files
+
+    page = target if target.suffix == ".html" else target / PAGE
     files = report_files(contents, pdf=pdf)
     try:
         for name, content in files.items():
@@ -71,7 +78,7 @@ def make_report(
             f"The report can't be written to {page.parent}: {error.strerror}. Name another folder:"
             " cladon report PATH --output DIR"
         ) from None
-    return page, contents
+    return page
 
 
 def read_records(

@@ -13,7 +13,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from cladon.analysis import statistics
 from cladon.analysis.curves import LONGEST_ON_A_LINEAR_AXIS, Curve, Mark, Quantity
 from cladon.analysis.measures import time_to_solve
-from cladon.analysis.palette import treatment_color, treatment_marker
+from cladon.analysis.palette import treatment_marker
 from cladon.analysis.records import Records, Treatment
 from cladon.analysis.wording import label
 
@@ -50,7 +50,9 @@ def curve_figure(
 
 def solved_figure(records: Records, treatments: list[Treatment]) -> Figure:
     measure = time_to_solve(records)
-    unit: Literal["generations", "evaluations"] = "generations" if records.alike_in_size else "evaluations"
+    unit: Literal["generations", "evaluations"] = (
+        "generations" if records.alike_in_size else "evaluations"
+    )
     ends = [max(run.status[unit] for run in treatment.counted) for treatment in treatments]
     figure, (axes,) = _stack(treatments, records, [], max(ends))
     for order, (treatment, end) in enumerate(zip(treatments, ends, strict=True)):
@@ -104,7 +106,13 @@ def _stack(
     panels[0].grid(axis="y")
     if names:
         handles = [Line2D([], [], **_line(t, records, 0, 2)) for t in treatments]
-        figure.legend(handles, names, loc="upper center", ncols=math.ceil(len(names) / rows), borderaxespad=0.1)
+        figure.legend(
+            handles,
+            names,
+            loc="upper center",
+            ncols=math.ceil(len(names) / rows),
+            borderaxespad=0.1,
+        )
     return figure, panels
 
 
@@ -115,7 +123,9 @@ def _draw_marks(axes: Axes, tested: list[Treatment], marks: list[Mark], base: Tr
         axes.axhline(row, color=color, linewidth=0.5, alpha=0.35)
         for marker, face, higher in (("^", color, True), ("v", "white", False)):
             x = [mark.generation for mark in own if (mark.effect > 0.5) == higher]
-            axes.plot(x, [row] * len(x), marker, color=color, mfc=face, ms=4, mew=0.8, clip_on=False)
+            axes.plot(
+                x, [row] * len(x), marker, color=color, mfc=face, ms=4, mew=0.8, clip_on=False
+            )
     axes.set_ylim(len(tested) - 0.3, -0.7)
     axes.set_yticks(range(len(tested)), [label(t.name, 14) for t in tested], fontsize=6.5)
     axes.tick_params(axis="y", length=0)

@@ -11,7 +11,6 @@ from cladon.analysis.comparison import estimate
 from cladon.analysis.fronts import Front, objective_names
 from cladon.analysis.measures import Measure
 from cladon.analysis.network_figure import add_key, draw_network
-from cladon.analysis.palette import treatment_color
 from cladon.analysis.records import Record, Records, Treatment
 from cladon.analysis.wording import label, number
 
@@ -94,8 +93,12 @@ def fronts_figure(records: Records, fronts: list[tuple[Treatment, list[Front]]])
             axes.plot(*other.leading[:, [0, column]].T, style, color="#c4c4c4", lw=0.6, ms=3)
         axes.plot(*first.trailing[:, [0, column]].T, "o", color=color, alpha=0.3, ms=2.5, mew=0)
         style = "o-" if flat else "o"
-        axes.plot(*first.leading[:, [0, column]].T, style, color=color, ms=4.5, mec="white", mew=0.5)
+        axes.plot(
+            *first.leading[:, [0, column]].T, style, color=color, ms=4.5, mec="white", mew=0.5
+        )
         axes.set(xlabel="Fitness", ylabel=label(name, 30))
-        axes.set_title(run_name(records, treatment, treatment.median_run) if len(records.runs) > 1 else "")
+        axes.set_title(
+            run_name(records, treatment, treatment.median_run) if len(records.runs) > 1 else ""
+        )
         axes.xaxis.set_major_locator(MaxNLocator(5))
     return figure

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import jinja2
 
 from cladon.analysis import wording
-from cladon.analysis.palette import treatment_color
 from cladon.analysis.records import Record, Records
 from cladon.analysis.report.contents import Contents
 from cladon.protocol.software import software
@@ -39,7 +38,9 @@ def page(contents: Contents, images: Sequence[Image], files: Mapping[str, bytes]
     )
     pages.filters |= {
         "base64": lambda data: base64.b64encode(data).decode(),
-        "settings": lambda plan: json.dumps(plan.settings.model_dump(mode="json"), indent=2, ensure_ascii=False),
+        "settings": lambda plan: json.dumps(
+            plan.settings.model_dump(mode="json"), indent=2, ensure_ascii=False
+        ),
         "number": wording.number,
         "p_value": wording.p_value,
         "counted": wording.counted,
@@ -47,18 +48,18 @@ def page(contents: Contents, images: Sequence[Image], files: Mapping[str, bytes]
     records = contents.records
     statuses = [run.status for run in records.runs.values()]
     return pages.get_template("page.html").render(
-            contents=contents,
-            records=records,
-            study=records.status,
-            images=images,
-            files=files,
-            errors=list(_errors(records).items())[:_MOST_ERRORS],
-            evaluations=sum(status["evaluations"] for status in statuses),
-            platforms=sorted({name for status in statuses for name in status["platforms"]}),
-            run_with=sorted({status.get("software", "not recorded") for status in statuses}),
-            software=software(),
-            now=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
-            policy=POLICY,
+        contents=contents,
+        records=records,
+        study=records.status,
+        images=images,
+        files=files,
+        errors=list(_errors(records).items())[:_MOST_ERRORS],
+        evaluations=sum(status["evaluations"] for status in statuses),
+        platforms=sorted({name for status in statuses for name in status["platforms"]}),
+        run_with=sorted({status.get("software", "not recorded") for status in statuses}),
+        software=software(),
+        now=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        policy=POLICY,
     )
 
 

@@ -52,9 +52,14 @@ def _ends(contents: Contents) -> Iterator[Plate]:
 
 def _networks(contents: Contents) -> Iterator[Plate]:
     records = contents.records
-    median, best = [(t, t.median_run) for t in contents.drawn], [(t, t.best_run) for t in contents.drawn]
+    median, best = (
+        [(t, t.median_run) for t in contents.drawn],
+        [(t, t.best_run) for t in contents.drawn],
+    )
     if all(len(treatment.started) == 1 for treatment in contents.drawn):
-        yield Plate("networks", "networks-best", "The best network.", networks_figure(records, best))
+        yield Plate(
+            "networks", "networks-best", "The best network.", networks_figure(records, best)
+        )
         return
     for kind, shown in (("median", median), ("best", best)):
         caption = f"The champion of each treatment's {kind} run, by fitness and then by speed."

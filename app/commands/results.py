@@ -38,7 +38,9 @@ def report(
     ] = None,
     solved_at: Annotated[
         float | None,
-        typer.Option(metavar="X", help="The fitness that counts as solved.  [default: stop.fitness]"),
+        typer.Option(
+            metavar="X", help="The fitness that counts as solved.  [default: stop.fitness]"
+        ),
     ] = None,
 ) -> None:
     """Write a study's report: one HTML page, its figures as SVG and PDF, and its numbers as CSV."""
@@ -61,7 +63,9 @@ def dashboard(
 
     link = front_door.connect(connect).dashboard()
     outcome.say(link)
-    outcome.say(f"It signs one browser in, within {limits.LINK_SECONDS // 60} minutes.", stderr=True)
+    outcome.say(
+        f"It signs one browser in, within {limits.LINK_SECONDS // 60} minutes.", stderr=True
+    )
     if browser:
         webbrowser.open(link)
 

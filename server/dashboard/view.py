@@ -99,7 +99,13 @@ def _portrait(records: Records, treatment: Treatment) -> dict[str, Any]:
                 )
             ],
             "links": [
-                [a, b, weight > 0, round(width, 2), colors[a] if drawn.modules[a] == drawn.modules[b] else BETWEEN_MODULES]
+                [
+                    a,
+                    b,
+                    weight > 0,
+                    round(width, 2),
+                    colors[a] if drawn.modules[a] == drawn.modules[b] else BETWEEN_MODULES,
+                ]
                 for (a, b), weight, width in links
             ],
         }

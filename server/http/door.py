@@ -99,4 +99,6 @@ def _is_for_browsers(request: web.Request) -> bool:
     if request.method in ("GET", "HEAD"):
         return True
     resource = request.match_info.route.resource
-    return "Origin" in request.headers and bool(resource and resource.canonical in _BROWSERS_COMMANDS)
+    return "Origin" in request.headers and bool(
+        resource and resource.canonical in _BROWSERS_COMMANDS
+    )

@@ -1,0 +1,61 @@
+"""What `cladon run` prints and leaves in the state folder once its study has ended."""
+
+from __future__ import annotations
+
+import importlib
+import shlex
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cladon.client.results import Study
+
+_SLOW_TO_IMPORT = (
+    "cladon.analysis.report.files",
+    "cladon.server.checkpoint",
+    "matplotlib.backends.backend_svg",
+)
+_AFTER_SECONDS = 1.5  # the coordinator and workers need the cores until they have started
+
+
+@contextmanager
+def getting_ready() -> Iterator[None]:
+    """Import what the end needs while the study runs, since this process only waits."""
+    loader = threading.Timer(
+        _AFTER_SECONDS, lambda: [*map(importlib.import_module, _SLOW_TO_IMPORT)]
+    )
+    loader.start()
+    try:
+        yield
+    finally:
+        loader.cancel()
+        loader.join()
+
+
+def conclude(study: Study, folder: Path, *, as_json: bool) -> None:
+    from cladon import outcome, reporting
+    from cladon.analysis.network_figure import save_network_figure
+    from cladon.analysis.report.contents import Contents
+    from cladon.comparison_table import comparison_table
+
+    contents = Contents(reporting.read_records(study))
+    table = comparison_table(contents) if study.experiment.replicates > 1 else None
+    outcome.print_study(study, as_json=as_json, table=table)
+    outcome.say(f"Results: {folder}", stderr=as_json)
+    # PDFs double the wait, and a lone run is a trial rather than a paper. `cladon report` adds them.
+    page = reporting.write_report(
+        contents, reporting.report_folder(folder, study), pdf=len(study.runs) > 1
+    )
+    outcome.say(f"Report: {page}", stderr=as_json)
+    if any(run.champion for run in study.runs) and (best := study.best).champion:
+        title = (
+            f"{study.name}: fitness {best.best_fitness:.4g} in generation {best.best_generation}"
+        )
+        save_network_figure(best.champion, folder / "champion.png", title)
+        outcome.say(f"Champion: {folder / 'champion.png'}", stderr=as_json)
+        if "footfalls" in best.arrays:
+            command = shlex.join(["cladon", "replay", str(folder)])
+            outcome.say(f"To watch it walk: {command}", stderr=as_json)
