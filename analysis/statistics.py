@@ -81,7 +81,7 @@ def fisher(first: Array, second: Array) -> Difference:
 
     table = [[int(sample.sum()), int(len(sample) - sample.sum())] for sample in (first, second)]
     effect = (1 + first.mean() - second.mean()) / 2
-    return Difference(float(effect), float(stats.fisher_exact(table).pvalue))
+    return Difference(float(effect), float(stats.fisher_exact(np.array(table)).pvalue))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -45,7 +45,7 @@ def conclude(study: Study, folder: Path, *, as_json: bool) -> None:
     table = comparison_table(contents) if study.experiment.replicates > 1 else None
     outcome.print_study(study, as_json=as_json, table=table)
     outcome.say(f"Results: {folder}", stderr=as_json)
-    # PDFs double the wait, and a lone run is a trial rather than a paper. `cladon report` adds them.
+    # PDFs would double the wait for a lone run, which is only a trial. `cladon report` adds them.
     page = reporting.write_report(
         contents, reporting.report_folder(folder, study), pdf=len(study.runs) > 1
     )

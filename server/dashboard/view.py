@@ -79,11 +79,12 @@ def _portrait(records: Records, treatment: Treatment) -> dict[str, Any]:
     """Its best run's champion and Pareto front."""
     run, objectives = treatment.best_run, objective_names(treatment)
     champion, front = records.champions[run.id], front_of(run) if objectives else None
+    age = counted(run.status["generations"], "generation")
+    size = f", {size_in_words(champion)}" if champion else ""
     portrait: dict[str, Any] = {
         "fitness": run.fitness,
         "since": run.status["best_generation"],
-        "about": f"Replicate {run.replicate}, after {counted(run.status['generations'], 'generation')}:"
-        f" fitness {number(run.fitness)}" + (f", {size_in_words(champion)}" if champion else ""),
+        "about": f"Replicate {run.replicate}, after {age}: fitness {number(run.fitness)}{size}",
         "objectives": objectives,
         "front": front and {name: _numbers(part) for name, part in front._asdict().items()},
         "network": None,

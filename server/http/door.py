@@ -30,7 +30,7 @@ def refusal(status: int, error: str | None) -> web.Response:
 
 
 def signed_out(why: str) -> web.Response:
-    """For a person at a browser. A cookie isn't sent on arrival from another site: hence the link."""
+    """For a browser. It sends no cookie on arrival from another site, hence the link."""
     page = (
         f"<!doctype html><title>Cladon</title><h1>Cladon</h1><p>{why} For a new link, run:</p>"
         "<pre>cladon dashboard --connect STATE/client.json</pre>"
