@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from cladon.protocol.errors import CladonError as CladonError
     from cladon.protocol.errors import InputError as InputError
     from cladon.protocol.experiment import Experiment as Experiment
+    from cladon.reporting import report as report
 
 _HOMES = {
     "AsyncClient": "client.asynchronous",
@@ -31,6 +32,7 @@ _HOMES = {
     "connect_async": "front_door",
     "open": "front_door",
     "run": "front_door",
+    "report": "reporting",
     "decomposition_distance": "networks.modules.distance",
     "modularity": "networks.modules.modularity",
     "Network": "networks.network",

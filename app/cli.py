@@ -29,6 +29,8 @@ for command in (
     manage.extend,
     manage.delete,
     manage.backup,
+    results.report,
+    results.dashboard,
     results.replay,
 ):
     app.command()(command)

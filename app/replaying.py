@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from cladon import front_door
 from cladon.analysis.gait import Gait
 from cladon.analysis.replay import write_replay
 from cladon.client.results import Run, Study
-from cladon.embedded import RUNS_FOLDER
 from cladon.protocol.errors import InputError, suggest
 from cladon.protocol.schema import show
+from cladon.reporting import find_study, latest_folder
 
 
 def replay_best(
@@ -18,27 +17,11 @@ def replay_best(
     replicate: int | None,
     output: Path | None,
 ) -> tuple[Path, Path]:
-    results = results or _latest_folder()
-    study = _find_study(results, key)
+    results = results or latest_folder()
+    study = find_study(results, key)
     run = _fittest_walker(study, treatment, replicate)
     title = f"{run.task}, {run.treatment} #{run.replicate}: {run.metrics['distance']:.2f} m"
     return write_replay(Gait.from_arrays(run.arrays), title, output or Path("replay.gif"))
-
-
-def _latest_folder() -> Path:
-    folders = [path for path in RUNS_FOLDER.glob("*") if path.is_dir()]
-    if not folders:
-        raise InputError(f"There is no run in ./{RUNS_FOLDER}. Name a state folder.")
-    return max(folders, key=lambda folder: folder.stat().st_mtime)
-
-
-def _find_study(results: Path, key: str | None) -> Study:
-    if results.suffix != ".json":
-        return front_door.open(results, key)
-    client = front_door.connect(results)
-    if key is None and not client.studies():
-        raise InputError("That coordinator holds no study yet.")
-    return client.study(key or client.studies()[-1]["id"])
 
 
 def _fittest_walker(study: Study, treatment: str | None, replicate: int | None) -> Run:

@@ -1,11 +1,12 @@
-"""Where results fetch their larger parts: a store on disk, or a coordinator."""
+"""A coordinator as the archive from which results fetch their larger parts."""
 
 from __future__ import annotations
 
 import json
-from typing import TYPE_CHECKING, Protocol, cast
+from typing import TYPE_CHECKING, cast
 
 from cladon.client.background import finish
+from cladon.protocol.archive import Archive as Archive
 
 if TYPE_CHECKING:
     from cladon.client.http import Http
@@ -16,18 +17,7 @@ if TYPE_CHECKING:
     from cladon.protocol.table import Array, Table
 
 
-class Archive(Protocol):
-    """Each answer is as of the run's last checkpoint, and empty before its first."""
-
-    def experiment(self, study: str) -> Experiment: ...
-    def champions(self, study: str) -> dict[str, NetworkDocument | None]: ...
-    def plan(self, run: str) -> Plan | None: ...
-    def history(self, run: str) -> HistoryColumns: ...
-    def population(self, run: str) -> Table | None: ...
-    def arrays(self, run: str) -> dict[str, Array]: ...
-
-
-class RemoteArchive:
+class RemoteArchive(Archive):
     def __init__(self, http: Http) -> None:
         self._http = http
 

@@ -93,3 +93,7 @@ class AsyncClient:
 
     async def workers(self) -> list[WorkerStatus]:
         return list(await self._http.get("workers"))
+
+    async def dashboard(self) -> str:
+        """A link that signs one browser in to the dashboard."""
+        return await self._http.dashboard()

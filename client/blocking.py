@@ -96,3 +96,7 @@ class Client:
 
     def workers(self) -> list[WorkerStatus]:
         return list(finish(self._http.get("workers")))
+
+    def dashboard(self) -> str:
+        """A link that signs one browser in to the dashboard."""
+        return finish(self._http.dashboard())

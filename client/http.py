@@ -69,6 +69,10 @@ class Http:
     async def extend(self, study: str, stop: Mapping[str, float | None]) -> StudyStatus:
         return await self.command(study, "extend", body=json.dumps(stop, default=float))
 
+    async def dashboard(self) -> str:
+        async with self._request("POST", ("dashboard",)) as response:
+            return f"{self.url.rstrip('/')}{(await response.json())['path']}"
+
     async def study(self, key: str) -> StudyStatus:
         return cast(StudyStatus, await self.get("studies", key))
 

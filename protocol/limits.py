@@ -32,6 +32,10 @@ STREAMS: Final = 1_024  # of progress, open at once
 WORKERS: Final = 4_096
 PROCESSES: Final = 1_024  # for each worker
 
+# The dashboard
+UNUSED_LINKS: Final = 64  # a further one voids the oldest
+ANALYSES_WAITING: Final = 256  # views, and as many reports
+
 # Messages
 MESSAGE_BYTES: Final = 2**26
 BATCH_BYTES: Final = 2**22
@@ -47,3 +51,6 @@ BATCH_SECONDS: Final = 0.5
 CHECKPOINT_SECONDS: Final = 4.0
 HEARTBEAT_SECONDS: Final = 1.0
 SILENCE_SECONDS: Final = 10.0  # a peer that says nothing for this long is taken as lost
+LINK_SECONDS: Final = 600  # in which a dashboard's link must be used
+SESSION_SECONDS: Final = 7 * 24 * 3600  # for which a browser then stays signed in
+STALE_ANALYSIS_SECONDS: Final = 20.0  # the longest that a view or report is reused

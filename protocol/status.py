@@ -7,6 +7,7 @@ from typing import Literal, NotRequired, TypeAlias
 from typing_extensions import TypedDict  # pydantic can't describe typing's own on Python 3.11
 
 from cladon.protocol.champion import NetworkDocument
+from cladon.protocol.software import software
 
 API_VERSION = "1"
 API_HEADER = "Cladon-Protocol"
@@ -53,6 +54,7 @@ class RunStatus(TypedDict):
     platforms: list[str]
     metrics: dict[str, float]
     error: str | None  # why the run failed, or else why its first failed evaluation did
+    software: NotRequired[str]  # the releases on the coordinator that it was submitted to
     champion: NotRequired[NetworkDocument | None]
 
 
@@ -106,6 +108,7 @@ def queued_run(id: str, treatment: str, replicate: int, seed: int, task: str) ->
         platforms=[],
         metrics={},
         error=None,
+        software=software(),
     )
 
 

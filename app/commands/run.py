@@ -28,13 +28,15 @@ def run(
 ) -> None:
     """Run an experiment here, on a coordinator and workers started for it."""
     from cladon.embedded import new_state_folder, run_embedded
+    from cladon.ending import conclude, getting_ready
     from cladon.protocol.reading import read_experiment
 
     experiment = read_experiment(file)
     folder = state or new_state_folder(experiment)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        id = run_embedded(experiment, folder, workers, task or (), shown=True)
+        with getting_ready():
+            id = run_embedded(experiment, folder, workers, task or (), shown=True)
     except KeyboardInterrupt:
         again = ["cladon", *sys.argv[1:], *([] if state else ["--state", str(folder)])]
         typer.echo(f"\nStopped and saved. To resume, run:\n  {shlex.join(again)}", err=True)
@@ -43,22 +45,5 @@ def run(
     from cladon import front_door, outcome
 
     study = front_door.open(folder, id)
-    outcome.print_study(study, as_json=as_json)
-    outcome.say(f"Results: {folder}", stderr=as_json)
-    if any(run.champion for run in study.runs) and (best := study.best).champion:
-        from cladon.analysis.network_figure import save_network_figure
-
-        title = (
-            f"{study.name}: fitness {best.best_fitness:.4g} in generation {best.best_generation}"
-        )
-        save_network_figure(best.champion, folder / "champion.png", title)
-        outcome.say(f"Champion: {folder / 'champion.png'}", stderr=as_json)
-        if "confusion" in best.arrays:
-            from cladon.analysis.digits import save_digit_figures
-
-            pictures = ", ".join(map(str, save_digit_figures(best.arrays, folder)))
-            outcome.say(f"Pictures: {pictures}", stderr=as_json)
-        if "footfalls" in best.arrays:
-            command = shlex.join(["cladon", "replay", str(folder)])
-            outcome.say(f"To watch it walk: {command}", stderr=as_json)
+    conclude(study, folder, as_json=as_json)
     raise typer.Exit(outcome.exit_status(study))

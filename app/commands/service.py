@@ -66,6 +66,7 @@ def serve(
         worker, client = (shlex.quote(str(state / f"{name}.json")) for name in ("worker", "client"))
         say(f"Add workers:  cladon worker --connect {worker}")
         say(f"Submit:       cladon submit FILE --connect {client}")
+        say(f"Dashboard:    cladon dashboard --connect {client}")
 
     configure_logs(sys.stderr, as_json=json_logs)
     options = ServiceOptions(

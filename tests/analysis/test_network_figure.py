@@ -38,7 +38,7 @@ def test_each_module_has_its_own_colour():
     draw_network(network(CHAINS, MODULES), axes)
     drawn = {
         matplotlib.colors.to_hex(points.get_facecolor()[0]).upper(): len(points.get_offsets())
-        for points in axes.collections[1:]
+        for points in axes.collections[2:]
     }
     assert drawn == {COLORS[0]: 2, COLORS[1]: 3}
 
