@@ -29,6 +29,7 @@ for command in (
     manage.extend,
     manage.delete,
     manage.backup,
+    results.export,
     results.report,
     results.dashboard,
     results.replay,

@@ -16,7 +16,8 @@ from cladon.protocol.errors import InputError, UnreachableError, suggest
 from cladon.protocol.experiment import Experiment
 from cladon.protocol.revision import differences
 from cladon.protocol.schema import show
-from cladon.protocol.tasks import Mnist
+from cladon.protocol.tasks import Gym, Mnist
+from cladon.resuming import check_tasks_unchanged
 from cladon.workers.catalog import missing_extra
 from cladon.workers.devices import choose_device
 
@@ -33,13 +34,24 @@ def new_state_folder(experiment: Experiment) -> Path:
 
 
 def run_embedded(
-    experiment: Experiment, state: Path, workers: int | None, tasks: Sequence[str], *, shown: bool
+    experiment: Experiment,
+    state: Path,
+    workers: int | None,
+    tasks: Sequence[object],
+    plugins: Sequence[str] = (),
+    *,
+    shown: bool,
 ) -> str:
     """Run or resume the experiment to its end, and return its study's id."""
+    settings = map(experiment.task_of, experiment.treatment_names)
+    environments = [task.env for task in settings if isinstance(task, Gym)]
+    launcher = Launcher(state, workers, tasks, _device_for(experiment), plugins, environments)
+    if state.exists():
+        check_tasks_unchanged(experiment, state, tasks)
     with contextlib.ExitStack() as stack:
         if not state.exists():
             stack.enter_context(_removed_on_refusal(state))
-        launcher = stack.enter_context(Launcher(state, workers, tasks, _device_for(experiment)))
+        stack.enter_context(launcher)
         # These load while the children do.
         from cladon.client.blocking import Client
         from cladon.display import Display

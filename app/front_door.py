@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cladon.protocol.errors import InputError
+from cladon.protocol.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from cladon.client.asynchronous import AsyncClient
@@ -23,31 +24,66 @@ def run(
     *,
     state: str | os.PathLike[str] | None = None,
     workers: int | None = None,
-    tasks: Sequence[str] = (),
+    tasks: Sequence[object] = (),
+    plugins: Sequence[str] = (),
     progress: bool | None = None,
     **changes: object,
 ) -> Study:
-    """Evolve a file, a dict or an `Experiment` on this machine, and return the ended study.
+    """Evolve a task, a file, a dict or an `Experiment` on this machine, and return the study.
+
+    If every run fails, this raises `RunError`. Lesser failures are warned of.
 
     Args:
         state: The folder for the results, by default a new one under ./cladon-runs. The same
             folder again resumes.
         workers: How many processes evaluate, by default one for each core.
-        tasks: Your own tasks, each as "MODULE:NAME".
-        progress: Whether to show progress on standard error, by default if that is a terminal.
+        tasks: Tasks that the experiment holds only by name: each itself, or as "MODULE:NAME".
+        plugins: Modules with objectives and algorithms of your own.
+        progress: Whether to show progress, by default on a terminal and in a notebook.
         changes: Top-level keys to replace, such as `seed=3` or `stop={"generations": 100}`.
     """
     from cladon.embedded import new_state_folder, run_embedded
-    from cladon.protocol.reading import read_experiment
+    from cladon.plugins import load_plugins
+    from cladon.protocol.reading import read_runnable
 
-    checked = read_experiment(experiment, **changes)
+    plugins = [plugins] if isinstance(plugins, str) else plugins
+    load_plugins(plugins)
+    checked = read_runnable(experiment, **changes)
+    listed = tasks if isinstance(tasks, list | tuple) else [tasks]
+    offered = list(dict.fromkeys([*listed, *_tasks_in([experiment, changes])]))
     folder = Path(state).expanduser() if state else new_state_folder(checked)
-    shown = sys.stderr.isatty() if progress is None else progress
+    shown = sys.stderr.isatty() or "ipykernel" in sys.modules if progress is None else progress
     try:
-        return open(folder, run_embedded(checked, folder, workers, tasks, shown=shown))
+        study = open(folder, run_embedded(checked, folder, workers, offered, plugins, shown=shown))
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(f"The study is saved. To resume, run it with state={str(folder)!r}.")
         raise
+    _report_failures(study, folder)
+    return study
+
+
+def _tasks_in(written: object) -> Iterator[object]:
+    from cladon.protocol.reading import task_name
+
+    if task_name(written):
+        yield written
+    elif isinstance(written, Mapping | list):
+        for value in written.values() if isinstance(written, Mapping) else written:
+            yield from _tasks_in(value)
+
+
+def _report_failures(study: Study, folder: Path) -> None:
+    troubled = [run for run in study.runs if run.error]
+    failed = [run for run in troubled if run.status == "failed"]
+    if len(failed) == len(study.runs):
+        error = RunError(failed[0].error)
+        if any(run.champion for run in failed):
+            error.add_note(f"What it had found is kept: cladon.open({str(folder)!r}).")
+        raise error
+    if troubled:
+        count = sum(run.failed_evaluations for run in troubled)
+        what = f"{len(failed)} runs" if failed else f"{count:,} evaluations"
+        warnings.warn(f"{what} failed. The first:\n{(failed or troubled)[0].error}", stacklevel=3)
 
 
 def open(state: str | os.PathLike[str], study: str | None = None) -> Study:

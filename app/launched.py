@@ -4,16 +4,19 @@ It reads its options as one line of JSON. It answers with one line: null once it
 it can't start.
 """
 
+import base64
 import contextlib
 import json
 import os
 import signal
 import sys
+import tempfile
 import threading
 from pathlib import Path
 
 from cladon import daemons
 from cladon.logs import configure_logs
+from cladon.plugins import load_plugins
 from cladon.protocol.errors import CladonError
 
 
@@ -39,11 +42,20 @@ def main(role: str) -> None:
         if role == "coordinator":
             from cladon.server.service import ServiceOptions
 
+            search_path, plugins = options.pop("search_path"), options.pop("plugins")
+            if plugins:
+                sys.path[:] = dict.fromkeys([*search_path, *sys.path])
+                load_plugins(plugins)
             daemons.serve(ServiceOptions(state=state, **options), answer)
         else:
+            from cladon.workers.pool import HANDED
             from cladon.workers.supervisor import WorkerOptions
 
-            daemons.work(WorkerOptions(connect=state / "worker.json", **options), answer)
+            with tempfile.TemporaryDirectory(prefix="cladon-") as private:
+                parcel = Path(private, "parcel")
+                parcel.write_bytes(base64.b64decode(options.pop("parcel", "")))
+                options["tasks"].insert(0, f"{HANDED}{parcel}")
+                daemons.work(WorkerOptions(connect=state / "worker.json", **options), answer)
     except CladonError as error:
         if parent.closed:
             sys.exit(str(error))

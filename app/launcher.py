@@ -1,5 +1,6 @@
 """A real coordinator and worker on loopback, as children of this process."""
 
+import base64
 import contextlib
 import json
 import os
@@ -11,6 +12,8 @@ from typing import Self
 
 from cladon.protocol import limits
 from cladon.protocol.errors import CladonError, InputError
+from cladon.workers.catalog import IMPORTING
+from cladon.workers.handover import wrap
 from cladon.workers.pool import TUNING, available_cores
 
 _SECONDS_TO_SAVE = 60
@@ -23,15 +26,31 @@ class Launcher:
         self,
         state: Path,
         workers: int | None = None,
-        tasks: Sequence[str] = (),
+        tasks: Sequence[object] = (),
         device: str = "cpu",
+        plugins: Sequence[str] = (),
+        environments: Sequence[str] = (),
     ) -> None:
+        """A task is MODULE:NAME or itself. `environments` are the ids that the gym task needs."""
+        if module := os.environ.get(IMPORTING):
+            raise InputError(
+                f"{module} starts a run when it is imported. Put that under:"
+                ' if __name__ == "__main__":'
+            )
         processes = available_cores() if workers is None else workers
         if not isinstance(processes, int) or not 1 <= processes <= limits.PROCESSES:
             raise InputError(f"workers must be from 1 to {limits.PROCESSES}, not {workers!r}.")
         self.state = state
-        worker = {"processes": processes, "tasks": [*tasks], "device": device}
-        self._options = {"coordinator": {}, "worker": worker}
+        located = [task for task in tasks if isinstance(task, str)]
+        worker: dict[str, object] = {"processes": processes, "tasks": located, "device": device}
+        if tasks or environments:
+            parcel = wrap([task for task in tasks if not isinstance(task, str)], environments)
+            worker["parcel"] = base64.b64encode(parcel).decode()
+        coordinator: dict[str, object] = {
+            "plugins": [*plugins],
+            "search_path": [*map(str, sys.path)],
+        }
+        self._options = {"coordinator": coordinator, "worker": worker}
         self.children: dict[str, subprocess.Popen[bytes]] = {}
 
     def __enter__(self) -> Self:
@@ -52,7 +71,12 @@ class Launcher:
                 process_group=0,
             )
             assert child.stdin
-            child.stdin.write(json.dumps({"state": str(self.state), **options}).encode() + b"\n")
+            line = json.dumps({"state": str(self.state), **options}).encode() + b"\n"
+            with (
+                contextlib.suppress(BrokenPipeError),
+                open(child.stdin.fileno(), "wb", closefd=False) as pipe,
+            ):
+                pipe.write(line)  # a child's death shows when it doesn't answer
         return self
 
     def wait_until_ready(self) -> None:

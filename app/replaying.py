@@ -4,8 +4,9 @@ from pathlib import Path
 
 from cladon.analysis.gait import Gait
 from cladon.analysis.replay import write_replay
+from cladon.choosing import choose_runs
 from cladon.client.results import Run, Study
-from cladon.protocol.errors import InputError, suggest
+from cladon.protocol.errors import InputError
 from cladon.protocol.schema import show
 from cladon.reporting import find_study, latest_folder
 
@@ -25,17 +26,7 @@ def replay_best(
 
 
 def _fittest_walker(study: Study, treatment: str | None, replicate: int | None) -> Run:
-    runs = study.runs
-    treatments = dict.fromkeys(run.treatment for run in runs)
-    if treatment is not None and treatment not in treatments:
-        raise InputError(
-            f"--treatment can't be {show(treatment)}. {suggest(treatment, treatments)}"
-        )
-    if replicate is not None and not 0 <= replicate <= runs[-1].replicate:
-        raise InputError(f"--replicate must be from 0 to {runs[-1].replicate}, not {replicate}.")
-    runs = [
-        r for r in runs if treatment in (None, r.treatment) and replicate in (None, r.replicate)
-    ]
+    runs = choose_runs(study, treatment, replicate)
     walkers = [run for run in runs if run.task.startswith("hexapod:")]
     if not walkers:
         raise InputError(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -11,7 +11,9 @@ from cladon.protocol.errors import CladonError
 from cladon.protocol.status import UNFINISHED, Phase, RunStatus, StudyStatus
 
 if TYPE_CHECKING:
-    from cladon.networks.network import Network
+    import networkx
+
+    from cladon.client.champion import Champion
     from cladon.protocol.champion import NetworkDocument
     from cladon.protocol.experiment import Experiment, Settings
     from cladon.protocol.plan import Plan
@@ -62,13 +64,18 @@ class Run:
         return self._champions()[self.id]
 
     @cached_property
-    def network(self) -> Network:
-        """The best network, to call on an array (..., inputs)."""
-        from cladon.networks.network import Network
+    def network(self) -> Champion:
+        """The best network, to call on an array (..., inputs) or to `save`."""
+        from cladon.client.champion import Champion
 
         if self.champion is None:
             raise self._nothing_stored()
-        return Network.from_document(self.champion)
+        return Champion.from_document(self.champion)
+
+    @property
+    def graph(self) -> networkx.DiGraph[str]:
+        """The best network for networkx."""
+        return self.network.to_networkx()
 
     @cached_property
     def history(self) -> dict[str, Array]:
@@ -101,6 +108,23 @@ class Run:
         front = valid[moocore.is_nondominated(padded, maximise=True, keep_weakly=True)]
         return self.population.take(front[np.argsort(-self.population["fitness"][front])])
 
+    @property
+    def front_scores(self) -> dict[str, Array]:
+        """The front as columns: `fitness`, then each objective under its name."""
+        names = ["fitness"]
+        for index, objective in enumerate(self.settings.objectives):
+            names.append(objective.name + (f"[{index}]" if objective.name in names else ""))
+        return dict(zip(names, self.front["scores"].T, strict=True))
+
+    @cached_property
+    def front_networks(self) -> list[Champion]:
+        """The front's networks, in its order."""
+        from cladon.client.champion import Champion
+        from cladon.networks.champions import champion_document
+
+        genomes = (self.front.slice(row, row + 1) for row in range(len(self.front)))
+        return [Champion.from_document(champion_document(self.plan, genome)) for genome in genomes]
+
     @cached_property
     def arrays(self) -> dict[str, Array]:
         """What the task recorded about the finished champion."""
@@ -120,6 +144,11 @@ class Run:
 
     def to_json(self) -> RunStatus:
         return self._status | {"champion": self.champion}
+
+    def _repr_html_(self) -> str:
+        from cladon.client.notebook import as_html
+
+        return as_html(f"Run {self.id} of {self.task}", [self], self)
 
     def _nothing_stored(self) -> CladonError:
         why = f" {self.error}" if self.error else ""
@@ -162,11 +191,12 @@ class Study:
     @property
     def best(self) -> Run:
         """The run with the fittest champion, and the quickest to find it among equals."""
-        scored = [run for run in self.runs if run.best_fitness is not None]
-        if not scored:
-            why = next((f" {run.error}" for run in self.runs if run.error), "")
-            raise CladonError(f"Study {self.id} has no champion: it is {self.status}.{why}")
-        return min(scored, key=lambda run: (-(run.best_fitness or 0), run.best_generation))
+        return fittest(self.runs, self)
+
+    @property
+    def history(self) -> dict[str, Array]:
+        """Every run's history, one after another, with `treatment` and `replicate` columns."""
+        return histories(self.runs)
 
     @cached_property
     def experiment(self) -> Experiment:
@@ -175,3 +205,29 @@ class Study:
     def to_json(self) -> dict[str, object]:
         """What `--json` prints."""
         return {"study": self.id, "runs": [run.to_json() for run in self.runs]}
+
+    def _repr_html_(self) -> str:
+        from cladon.client.notebook import as_html
+
+        scored = any(run.best_fitness is not None for run in self.runs)
+        title = f"{self.name} ({self.id}): {self.status}"
+        return as_html(title, self.runs, self.best if scored else None)
+
+
+def fittest(runs: Sequence[Run], study: Study) -> Run:
+    scored = [run for run in runs if run.best_fitness is not None]
+    if not scored:
+        why = next((f" {run.error}" for run in runs if run.error), "")
+        raise CladonError(f"Study {study.id} has no champion: it is {study.status}.{why}")
+    return min(scored, key=lambda run: (-(run.best_fitness or 0), run.best_generation))
+
+
+def histories(runs: Sequence[Run]) -> dict[str, Array]:
+    import numpy as np
+
+    lengths = [len(run.history["generation"]) for run in runs]
+    return {
+        "treatment": np.repeat([run.treatment for run in runs], lengths),
+        "replicate": np.repeat([run.replicate for run in runs], lengths),
+        **{name: np.concatenate([run.history[name] for run in runs]) for name in runs[0].history},
+    }

@@ -31,19 +31,23 @@ class LayeredDevelopment:
             ],
             np.float64,
         )
-        self._task, self._gain = task, settings.gain
+        self._task, self._gain, self._continuous = task, settings.gain, settings.continuous
         largest = max(layers[:-1]) * abs(self._weights).max() + abs(self._biases).max()
         whole = not (self._weights % 1).any() and not (self._biases % 1).any()
         # From 20 upwards, tanh is 1 to the last bit of a float64.
-        self._binary = bool(whole and settings.gain >= 20 and largest <= 127)
+        self._binary = bool(
+            whole and not settings.continuous and settings.gain >= 20 and largest <= 127
+        )
 
     def __call__(self, genomes: Table) -> Networks:
         count, size, inputs = len(genomes), len(self._positions), self._task.inputs
+        links, biases = genomes["links"], genomes["biases"]
+        present = (links != 0).view(np.int8) if self._continuous else links
         offsets, source, target, weight = _list_links(
-            genomes["links"], self._source, self._target, self._weights
+            present, self._source, self._target, self._weights
         )
         bias = np.zeros((count, size))
-        bias[:, inputs:] = self._biases.take(genomes["biases"])
+        bias[:, inputs:] = biases if self._continuous else self._biases.take(biases)
         return Networks(
             inputs=inputs,
             outputs=self._task.outputs,
@@ -55,7 +59,7 @@ class LayeredDevelopment:
             link_offsets=offsets,
             source=source,
             target=target,
-            weight=weight,
+            weight=links[links != 0] if self._continuous else weight,
             positions=self._positions,
             binary=self._binary,
         )

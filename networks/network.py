@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -125,7 +126,7 @@ class Network:
         return document
 
     @classmethod
-    def from_document(cls, document: NetworkDocument) -> Network:
+    def from_document(cls, document: NetworkDocument) -> Self:
         nodes = document["nodes"]
         number = {node["id"]: index for index, node in enumerate(nodes)}
         links = sorted(document["links"], key=lambda k: (number[k["target"]], number[k["source"]]))

@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from cladon.protocol import limits
 from cladon.protocol.encodings import EncodingSettings, GraphSettings
-from cladon.protocol.errors import InputError
-from cladon.protocol.schema import Choice, Positive, Probability, problem
+from cladon.protocol.errors import InputError, suggest
+from cladon.protocol.schema import Choice, Name, Positive, Probability, problem, show
 
 
 class AlgorithmSettings(Choice):
@@ -30,6 +30,27 @@ class AlgorithmSettings(Choice):
 
     def check(self, objectives: Sequence[Choice], encoding: EncodingSettings | None) -> None:
         """Raise InputError if it can't work with these. The encoding may not be known yet."""
+
+    def check_known(self) -> None:
+        """Raise InputError unless this process could run it. A client needn't be able to."""
+
+    @classmethod
+    def unregistered(cls, name: str) -> type["OtherAlgorithm"]:
+        return OtherAlgorithm
+
+
+class OtherAlgorithm(AlgorithmSettings):
+    """A plugin's, whose options are the further keys."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: Name
+
+    def check_known(self) -> None:
+        raise InputError(
+            f"algorithm.name can't be {show(self.name)}. {suggest(self.name, self.choices)}"
+            " For a plugin's algorithm, add --plugin MODULE."
+        )
 
 
 class NSGA2(AlgorithmSettings):

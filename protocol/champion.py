@@ -33,3 +33,4 @@ class NetworkDocument(TypedDict):
     dynamics: NotRequired[Dynamics]  # left out for a feed-forward network
     nodes: list[Node]
     links: list[Link]
+    cppn: NotRequired["NetworkDocument"]  # what painted it, under HyperNEAT

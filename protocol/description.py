@@ -1,25 +1,28 @@
 """What a coordinator needs to know about a task, which is never its code."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
 from cladon.protocol import limits
 from cladon.protocol.images import Layer
-from cladon.protocol.schema import Count, Document, Model, Name, Positive
+from cladon.protocol.schema import Count, Document, Model, Name, Positive, show
 
 Neurons: TypeAlias = Literal["inputs", "outputs", "both"]
 
 
 class Behavior(Model):
     kind: Literal["bits", "floats"]
-    length: Positive
+    length: Annotated[Positive, Field(le=limits.BEHAVIOR_LENGTH)]
 
 
 class Description(Model):
     inputs: Annotated[Positive, Field(le=limits.INPUTS_AND_OUTPUTS)]
     outputs: Annotated[Positive, Field(le=limits.INPUTS_AND_OUTPUTS)]
     version: str = "1"
+    noisy: bool = False  # whether a network's scores depend on its seed
+    objectives: Annotated[list[Name], Field(max_length=limits.OBJECTIVES)] = []  # its own
     behavior: Behavior | None = None  # None: the generic input probe stands in
     compared: Neurons = "inputs"  # the neurons on which decompositions are compared
     modules: list[list[Count]] | None = None  # the recommended decomposition of those
@@ -36,3 +39,12 @@ class Description(Model):
             "both": range(total),
         }
         return spans[neurons or self.compared]
+
+    def differences(self, run: "Description", ignoring: Collection[str] = ()) -> list[str]:
+        """How this task differs from the one that a run began with. Defaults don't count."""
+        now, then = (d.model_dump(exclude={"defaults", *ignoring}) for d in (self, run))
+        return [
+            f"{key} was {show(then[key])}, and is now {show(now[key])}"
+            for key in now
+            if now[key] != then[key]
+        ]

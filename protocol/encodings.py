@@ -37,11 +37,13 @@ class Layered(EncodingSettings):
 
     A genome has two int8 columns. `links` has a gene for each possible link, layer by layer and
     target by target: 0 for none, or else 1 + an index into `weights`. `biases` has an index into
-    `biases` for each neuron but the inputs.
+    `biases` for each neuron but the inputs. With `continuous`, both hold the values themselves as
+    float64, anywhere between the least and the greatest listed.
     """
 
     name: Literal["layered"] = "layered"
     hidden: Annotated[list[Positive], Field(max_length=100)] = [8]
+    continuous: bool = False
     weights: Values = [-2, -1, 1, 2]
     biases: Values = [-2, -1, 0, 1, 2]
     gain: Scale = 20
@@ -52,6 +54,15 @@ class Layered(EncodingSettings):
     change_bias: Probability = 1 / 24
     add_link: Probability = 0.2
     remove_link: Probability = 0.2
+    sigma: Scale = 0.5
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_to_smooth_neurons(cls, data: object) -> object:
+        if isinstance(data, dict) and data.get("continuous") is True:
+            smooth = {"weights": [-8, 8], "biases": [-8, 8], "gain": 1}
+            return smooth | {"weight_changes": 4, "change_bias": 0.2} | data
+        return data
 
     @model_validator(mode="after")
     def _check_values(self) -> Self:

@@ -16,6 +16,10 @@ class NotFoundError(InputError):
     """No study or run has that id. Exit status 2, or HTTP 404."""
 
 
+class RunError(CladonError):
+    """Every run of a study failed. The message has the first one's cause or traceback."""
+
+
 class UnreachableError(CladonError, ConnectionError):
     """The coordinator doesn't answer."""
 

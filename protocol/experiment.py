@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, JsonValue, SerializeAsAny
 from cladon.protocol import limits
 from cladon.protocol.algorithms import AlgorithmSettings
 from cladon.protocol.description import Description
+from cladon.protocol.document import CheckedNetwork
 from cladon.protocol.encodings import EncodingSettings
 from cladon.protocol.errors import InputError, suggest
 from cladon.protocol.objectives import ObjectiveSettings
@@ -42,6 +43,7 @@ DEFAULTS: dict[str, Document] = {
     "stop": {"generations": 300},
 }
 BUDGETS = ("generations", "evaluations", "seconds")
+_LISTS = ("objectives", "start_from")
 
 
 class Stop(Model):
@@ -65,6 +67,7 @@ class Settings(Model):
     encoding: AnyEncoding
     algorithm: AnyAlgorithm
     stop: Stop
+    start_from: list[CheckedNetwork] = []
 
     def check(self, task: Description) -> None:
         population = self.algorithm.population
@@ -78,11 +81,23 @@ class Settings(Model):
             objective.check(task, f"objectives[{index}]")
             if objective in self.objectives[:index]:
                 raise InputError(f"objectives[{index}] repeats {objective.name}: keep one.")
-        if self.stop.evaluations and self.stop.evaluations < population:
+        first = population + (2 * self.task.confirmations if task.noisy else 0)
+        if self.stop.evaluations and self.stop.evaluations < first:
             raise InputError(
                 f"stop.evaluations is {self.stop.evaluations}, but the first generation alone takes"
-                f" {population}. Raise it, or lower algorithm.population."
+                f" {first}. Raise it, or lower algorithm.population."
             )
+        if len(self.start_from) > population:
+            raise InputError(
+                f"start_from has {len(self.start_from)} networks, and algorithm.population is"
+                f" {population}. Raise that, or list fewer."
+            )
+
+    def check_known(self, task: Description | None) -> None:
+        """Raise InputError for an objective or algorithm that this process doesn't have."""
+        self.algorithm.check_known()
+        for index, objective in enumerate(self.objectives):
+            objective.check_known(task, f"objectives[{index}]")
 
 
 class Experiment(Model):
@@ -96,6 +111,7 @@ class Experiment(Model):
     encoding: Written = {}
     algorithm: Written = {}
     stop: Written = {}
+    start_from: list[Document] = []
     treatments: dict[Name, Document] = {}
 
     @classmethod
@@ -116,6 +132,14 @@ class Experiment(Model):
             )
         for treatment in self.treatment_names:
             self.settings(treatment, self.task_of(treatment).outline())
+
+    def check_known(self) -> None:
+        """Raise InputError for a name that is neither built in nor from a plugin loaded here."""
+        for treatment in self.treatment_names:
+            task = self.task_of(treatment).describe()
+            settings = self.settings(treatment, task)
+            with self._blaming(treatment):
+                settings.check_known(task)
 
     def task_of(self, treatment: str) -> TaskSettings:
         with self._blaming(treatment):
@@ -148,7 +172,7 @@ class Experiment(Model):
                     f"treatments.{treatment}.{key} can't be set in a treatment."
                     f" {suggest(key, written)}"
                 )
-            written[key] = _merge(written[key], value if key == "objectives" else _as_table(value))
+            written[key] = _merge(written[key], value if key in _LISTS else _as_table(value))
         return written
 
     @contextmanager

@@ -3,11 +3,11 @@
 from collections import Counter
 from typing import Annotated, ClassVar, Literal, TypeAlias
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from cladon.protocol.description import Description, Neurons
-from cladon.protocol.errors import InputError
-from cladon.protocol.schema import Choice, Count, Probability
+from cladon.protocol.errors import InputError, suggest
+from cladon.protocol.schema import Choice, Count, Name, Probability, show
 
 Measure: TypeAlias = Literal["modules", "behavior", "cost"]
 
@@ -19,12 +19,50 @@ class ObjectiveSettings(Choice):
 
     probability: Probability = 1
 
+    @property
+    def needed(self) -> tuple[Measure, ...]:
+        return self.needs
+
     def check(self, task: Description, path: str) -> None:
         """Raise InputError, naming `path`, if this objective can't measure that task."""
+
+    def check_known(self, task: Description | None, path: str) -> None:
+        """Raise InputError unless this process could compute it. A client needn't be able to."""
+
+    @classmethod
+    def unregistered(cls, name: str) -> type["OtherObjective"]:
+        return OtherObjective
 
     @classmethod
     def place(cls) -> str:
         return 'in an entry of objectives, as { name = "user-modularity", ... }'
+
+
+class OtherObjective(ObjectiveSettings):
+    """One that the task names, or a plugin's, whose options are the further keys.
+
+    A plan carries `measures` to workers, which don't have the plugin.
+    """
+
+    model_config = ConfigDict(extra="allow")
+
+    name: Name
+    measures: list[Measure] = []
+
+    @property
+    def needed(self) -> tuple[Measure, ...]:
+        return tuple(self.measures)
+
+    def check_known(self, task: Description | None, path: str) -> None:
+        if task and self.name not in task.objectives:
+            raise InputError(
+                f"{path}.name can't be {show(self.name)}."
+                f" {suggest(self.name, [*task.objectives, *self.choices])}"
+                " For a plugin's objective, add --plugin MODULE."
+            )
+        if task and self.model_extra:
+            key = next(iter(self.model_extra))
+            raise InputError(f"{path}.{key} is not a setting. {suggest(key, ['probability'])}")
 
 
 class UserModularity(ObjectiveSettings):

@@ -33,7 +33,7 @@ class Plan(Model):
     @cached_property
     def needs(self) -> frozenset[Measure]:
         """What is measured of every individual. A task's own behaviour vector comes for free."""
-        needs = {need for objective in self.settings.objectives for need in objective.needs}
+        needs = {need for objective in self.settings.objectives for need in objective.needed}
         return frozenset(needs | {"behavior"} if self.task.behavior else needs)
 
     @cached_property
@@ -45,7 +45,10 @@ class Plan(Model):
     @cached_property
     def result_columns(self) -> dict[str, Column]:
         """What a worker returns for an evaluation. A fitness of NaN marks a failure."""
-        return {"fitness": Column(np.float64)} | self._columns(self.needs)
+        columns = {"fitness": Column(np.float64)} | self._columns(self.needs)
+        if self.task.objectives:
+            columns["objectives"] = Column(np.float64, (len(self.task.objectives),))
+        return columns
 
     @cached_property
     def sampled_columns(self) -> dict[str, Column]:

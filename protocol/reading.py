@@ -3,7 +3,8 @@
 import json
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias, cast
 
@@ -13,28 +14,84 @@ from cladon.protocol import limits
 from cladon.protocol.errors import InputError
 from cladon.protocol.experiment import Experiment
 from cladon.protocol.schema import Document, Model, show, validate
+from cladon.protocol.starting import carry_networks
 
-Source: TypeAlias = str | os.PathLike[str] | Mapping[str, object] | Experiment
+Source: TypeAlias = (
+    str | os.PathLike[str] | Mapping[str, object] | Experiment | Callable[..., object]
+)
 
 
 def read_experiment(source: Source, **changes: object) -> Experiment:
-    """The experiment in `source`, with `changes` replacing its top-level keys."""
+    """The experiment in `source`, with `changes` replacing its top-level keys.
+
+    A name that may be a plugin's passes, as it is the coordinator that must have the plugin.
+    """
     if isinstance(source, Experiment):
         source = source.model_dump(exclude_unset=True)
+    elif name := task_name(source):
+        options = changes.pop("task", {})
+        if not isinstance(options, Mapping):
+            raise InputError(f"task must be a dict of {name}'s options, not {show(options)}.")
+        source = {"task": {"name": name, **options}}
+    changes = _with_networks(changes, Path())
     if isinstance(source, Mapping):
-        return _check({**source, **changes})
+        return _check(_with_networks(source, Path()) | changes)
+    if callable(source):
+        raise InputError(
+            f"{getattr(source, '__name__', 'That')} isn't a task yet. Put"
+            " @cladon.task(inputs=..., outputs=...) above it."
+        )
     if not isinstance(source, str | os.PathLike):
-        raise InputError(f"An experiment is a file's path or a dict, not {type(source).__name__}.")
+        raise InputError(
+            f"An experiment is a task, a file's path or a dict, not {type(source).__name__}."
+        )
+    with _naming(source):
+        written = {k: v for k, v in _read_file(Path(source)).items() if k not in changes}
+        return _check(_with_networks(written, Path(source).parent) | changes)
+
+
+def read_runnable(source: Source, **changes: object) -> Experiment:
+    """The same for a process that has loaded the coordinator's plugins."""
+    experiment = read_experiment(source, **changes)
+    with _naming(source):
+        experiment.check_known()
+    return experiment
+
+
+def task_name(value: object) -> str | None:
+    """The name of a `@cladon.task` or a `cladon.Task`, which is all that experiments hold of it."""
+    name = getattr(value, "task_name", None)
+    return name if callable(value) and isinstance(name, str) else None
+
+
+def _with_networks(document: Mapping[str, object], folder: Path) -> dict[str, object]:
+    document = dict(document)
+    if "start_from" in document:
+        document["start_from"] = carry_networks(document["start_from"], folder)
+    if isinstance(treatments := document.get("treatments"), Mapping):
+        document["treatments"] = {
+            name: _with_networks(changes, folder) if isinstance(changes, Mapping) else changes
+            for name, changes in treatments.items()
+        }
+    return document
+
+
+@contextmanager
+def _naming(source: Source) -> Iterator[None]:
     try:
-        return _check(_read_file(Path(source)) | changes)
+        yield
     except InputError as error:
+        if not isinstance(source, str | os.PathLike):
+            raise
         lines = (f"{os.fspath(source)}: {line}" for line in str(error).splitlines())
         raise InputError("\n".join(lines)) from None
 
 
 def parse_experiment(body: bytes) -> Experiment:
     """The experiment in the JSON body of a request."""
-    return _check(_parse(body, "JSON"))
+    experiment = _check(_parse(body, "JSON"))
+    experiment.check_known()
+    return experiment
 
 
 def parse_document(body: bytes) -> Document:
@@ -92,4 +149,4 @@ def _plain(value: object) -> object:
         return value.tolist()
     if isinstance(value, range):
         return list(value)
-    return str(value)
+    return task_name(value) or str(value)

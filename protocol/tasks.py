@@ -1,14 +1,14 @@
 """The [task] table. Built-in tasks are described here, so no worker is needed to check them."""
 
 import json
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, JsonValue, model_validator
 
 from cladon.protocol import limits
 from cladon.protocol.description import Behavior, Description
 from cladon.protocol.images import CLASSES, Layer, SubstrateName, architecture
-from cladon.protocol.schema import Choice, Document, Name, Positive
+from cladon.protocol.schema import Choice, Document, Name, Positive, problem
 from cladon.protocol.substrate import Plane
 
 
@@ -18,6 +18,7 @@ class TaskSettings(Choice):
     prefers_gpu: ClassVar[bool] = False
 
     repeats: Annotated[Positive, Field(le=limits.REPEATS)] = 1
+    confirmations: Annotated[Positive, Field(ge=8, le=limits.CONFIRMATIONS)] = 32  # if noisy
     timeout: Annotated[float, Field(gt=0, le=1e6)] | None = None
     device: Literal["cpu", "cuda"] | None = None
 
@@ -58,6 +59,24 @@ class UserTask(TaskSettings):
     model_config = ConfigDict(extra="allow")
 
     name: Name
+
+
+class Gym(TaskSettings):
+    """An environment that is registered with Gymnasium on the worker, which describes it."""
+
+    name: Literal["gym"] = "gym"
+    env: Name = "CartPole-v1"
+    options: dict[Name, JsonValue] = {}
+    max_steps: Positive | None = None
+    test_episodes: Annotated[Positive, Field(le=limits.CONFIRMATIONS)] = 100
+
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        # Text could name a file or a module on the worker.
+        for key, value in self.options.items():
+            if not isinstance(value, bool | int | float):
+                raise problem(f"options.{key}", "must be a number, true or false.")
+        return self
 
 
 class Retina(TaskSettings):

@@ -6,8 +6,7 @@ All of it is synchronous and takes its time as an argument. The run's actor call
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from cladon.networks.development import development
-from cladon.networks.network import Network
+from cladon.networks.champions import champion_document
 from cladon.protocol import limits
 from cladon.protocol.messages import Done, JobKind
 from cladon.protocol.plan import Plan
@@ -17,6 +16,7 @@ from cladon.server import checkpoint
 from cladon.server.dispatch.order import Answered, Blamed
 from cladon.server.evolution.history import History
 from cladon.server.evolution.loop import Evolution, Generation
+from cladon.server.evolution.noise import NoisyEvolution
 from cladon.server.evolution.retrospect import Retrospect
 from cladon.server.store import Checkpoint
 
@@ -31,7 +31,8 @@ class Progress:
     def __init__(self, plan: Plan, saved: bytes | None, status: RunStatus) -> None:
         state, samples = checkpoint.load(saved) if saved else (None, None)
         self.plan, self._status = plan, status.copy()
-        self._evolution = Evolution(plan, state)
+        plan.settings.check_known(plan.task)
+        self._evolution = (NoisyEvolution if plan.task.noisy else Evolution)(plan, state)
         self._history = History(plan, self._evolution.genome_columns, samples)
         self._arrays: dict[str, Array] = {}
         self._ending = self._finalized = False
@@ -107,11 +108,11 @@ class Progress:
         if len(status["platforms"]) > 1:
             self._spoil("its workers ran on different platforms")
         limit = self.plan.settings.stop.seconds
-        spent = max(state.folded / evolution.budget, seconds / limit if limit else 0)
+        spent = max(evolution.spent, seconds / limit if limit else 0)
         return status | {
             "progress": 1.0 if self.done else min(1.0, spent),
             "generations": evolution.generation,
-            "evaluations": state.folded,
+            "evaluations": evolution.evaluations,
             "failed_evaluations": state.failed,
             "seconds": seconds,
             "best_fitness": evolution.best_fitness,
@@ -124,7 +125,7 @@ class Progress:
         state, history = self._evolution.state, self._history
         champion = None
         if state.champion is not None:
-            champion = Network(development(self.plan)(state.champion)).to_document()
+            champion = champion_document(self.plan, state.champion)
         saved = checkpoint.dump(state, history.samples)
         stored = Checkpoint(self.plan, saved, champion, self._arrays, history.unsaved)
         return stored, self._evolution.digest()

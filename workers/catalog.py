@@ -1,31 +1,76 @@
-"""The tasks that a worker offers: the built-in ones, and those that it was started with."""
+"""The tasks that a worker offers: built in, from installed packages, or named at its start."""
 
+import importlib.metadata
 import importlib.util
+import os
 import pkgutil
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
+from cladon.protocol.description import Description
 from cladon.protocol.errors import InputError
+from cladon.protocol.reading import task_name
+from cladon.workers.function import task_class
+from cladon.workers.handover import unwrap
+from cladon.workers.pool import HANDED
 from cladon.workers.task import Task
 from cladon.workers.tasks import BUILT_IN
+from cladon.workers.version import version_of
+
+ENTRY_POINTS = "cladon.tasks"
+IMPORTING = "CLADON_IMPORTING"  # the module that is being imported for its tasks or plugins
 
 
 class Catalog:
-    def __init__(self, locations: Iterable[str]) -> None:
-        self._own: dict[str, type[Task[Any]]] = dict(map(_load, locations))
+    def __init__(self, tasks: Iterable[object]) -> None:
+        """Each is MODULE:NAME, a MODULE for all of its tasks, a launcher's parcel, or a task."""
+        self._own: dict[str, tuple[type[Task[Any]], str]] = {}
+        self._installed = {
+            point.name: point
+            for point in importlib.metadata.entry_points(group=ENTRY_POINTS)
+            if point.name not in BUILT_IN
+        }
+        self.embedded = False  # whether this is the only worker that its coordinator will have
+        for task in tasks:
+            if not isinstance(task, str):
+                self._add(task)
+            elif task.startswith(HANDED):
+                self.embedded = True
+                for handed, version in unwrap(Path(task.removeprefix(HANDED))):
+                    self._add(handed, version)
+            else:
+                for located in _locate(task):
+                    self._add(located)
+
+    def _add(self, task: object, version: str | None = None, name: str | None = None) -> None:
+        cls, version = task_class(task), version or version_of(task)
+        name = name or cls.task_name
+        if self._own.setdefault(name, (cls, version))[1] != version:
+            raise InputError(f'Two different tasks are called "{name}". Rename one.')
 
     @property
     def offers(self) -> list[str]:
-        return [offer for offer in BUILT_IN if not missing_extra(offer)] + list(self._own)
+        built_in = [offer for offer in BUILT_IN if not missing_extra(offer)]
+        return list(dict.fromkeys([*built_in, *self._own, *self._installed]))
 
     def find(self, offer: str) -> type[Task[Any]]:
         """Only what is offered: a name from the network is never imported."""
-        found: type[Task[Any]] = self._own.get(offer) or pkgutil.resolve_name(
-            BUILT_IN[offer].location
-        )
+        if offer not in self._own and offer in self._installed:
+            self._add(self._installed[offer].load(), name=offer)
+        if offer in self._own:
+            return self._own[offer][0]
+        found: type[Task[Any]] = pkgutil.resolve_name(BUILT_IN[offer].location)
         return found
+
+    def describe(self, task: Task[Any]) -> Description:
+        """What the task says of itself, with the version of its code unless it gives one."""
+        description = task.describe()
+        if task.settings.offer not in self._own or "version" in description.model_fields_set:
+            return description
+        return description.model_copy(update={"version": self._own[task.settings.offer][1]})
 
 
 def missing_extra(offer: str) -> str | None:
@@ -39,18 +84,33 @@ def missing_extra(offer: str) -> str | None:
     )
 
 
-def _load(location: str) -> tuple[str, type[Task[Any]]]:
-    module, _, name = location.partition(":")
-    if not module or not name.isidentifier():
-        raise InputError(f'--task takes MODULE:NAME, as my_tasks:Maze, not "{location}".')
+def import_users(module: str, option: str) -> ModuleType:
+    """A module named on the command line, which may lie in the working folder."""
+    if not all(part.isidentifier() for part in module.split(".")) or module.endswith(".py"):
+        example = option.partition(" ")[0] + " " + (Path(module).stem or "my_module")
+        raise InputError(f"{option}: give a module's name, as for import. Perhaps {example}.")
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
+    os.environ[IMPORTING] = module
     try:
-        task = getattr(importlib.import_module(module), name, None)
+        return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise InputError(f"--task {location}: {error}.") from None
-    if not (isinstance(task, type) and issubclass(task, Task)):
-        raise InputError(f"--task {location}: {module} has no task called {name}.")
-    if name in BUILT_IN:
-        raise InputError(f"--task {location}: a built-in task has that name. Rename yours.")
-    return name, task
+        raise InputError(f"{option}: {error}.") from None
+    finally:
+        os.environ.pop(IMPORTING, None)
+
+
+def _locate(location: str) -> list[object]:
+    path, colon, name = location.partition(":")
+    members = vars(import_users(path, f"--task {location}"))
+    tasks = {
+        key: value
+        for key, value in members.items()
+        if task_name(value) and not value.__module__.startswith("cladon.")
+    }
+    if not colon:  # one without tasks may still have registered environments
+        return [task for key, task in tasks.items() if not key.startswith("_")]
+    if name not in tasks:
+        fix = f"It has: {', '.join(tasks)}." if tasks else "Is @cladon.task(...) above it?"
+        raise InputError(f"--task {location}: {path} has no task called {name}. {fix}")
+    return [tasks[name]]

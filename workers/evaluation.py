@@ -22,16 +22,21 @@ class Evaluator:
 
     def __init__(self, plan: Plan, task: Task[Any]) -> None:
         self._plan, self._task, self._develop = plan, task, development(plan)
+        task.expected = plan.task
 
     def evaluate(self, rows: Table) -> tuple[Table, str | None]:
         """The results, and why the first failed row failed."""
         networks = self._develop(rows)
         scores = self._trial(networks, rows["seed"])
         fitness, error, repeats = scores.fitness, scores.error, self._plan.settings.task.repeats
+        named = self._named(scores)
         for repeat in range(1, repeats):
             again = self._trial(networks, rows["seed"] + repeat)
             fitness, error = fitness + again.fitness, error or again.error
+            named = {name: named[name] + values for name, values in self._named(again).items()}
         columns = self._measure(networks, self._plan.needs, scores.behavior)
+        if named:
+            columns["objectives"] = np.column_stack(list(named.values())) / repeats
         return Table({"id": rows["id"], "fitness": fitness / repeats, **columns}), error
 
     def measure(self, rows: Table) -> Table:
@@ -46,7 +51,15 @@ class Evaluator:
         if behavior:
             _check_shape("behavior", scores.behavior, (len(networks), behavior.length))
         fitness = np.asarray(scores.fitness, np.float64)
-        return Scores(fitness, scores.behavior if behavior else None, scores.error)
+        return Scores(
+            fitness, scores.behavior if behavior else None, scores.error, scores.objectives
+        )
+
+    def _named(self, scores: Scores) -> dict[str, Array]:
+        names = self._plan.task.objectives
+        for name in names:
+            _check_shape(f"objective {name}", scores.objectives.get(name), scores.fitness.shape)
+        return {name: np.asarray(scores.objectives[name], np.float64) for name in names}
 
     def _measure(
         self, networks: Networks, measures: Collection[Measure], behavior: Array | None = None

@@ -1,8 +1,8 @@
 """Doing one job, and answering for it whatever the task does."""
 
 import functools
+import math
 import time
-import traceback
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
@@ -13,8 +13,14 @@ from cladon.protocol.plan import Plan
 from cladon.protocol.tasks import TaskSettings
 from cladon.workers.catalog import Catalog
 from cladon.workers.evaluation import Evaluator
+from cladon.workers.tracebacks import explain, shorten
+from cladon.workers.trial import FOUND, after_trial
 
 Stopwatch = Callable[[], AbstractContextManager[None]]
+
+
+class OtherTaskError(CladonError):
+    """This worker's task of that name isn't the run's."""
 
 
 class Jobs:
@@ -35,6 +41,8 @@ class Jobs:
         except (Exception, SystemExit) as error:
             if cause == "error" and isinstance(error, MemoryError):
                 cause = "memory"
+            elif isinstance(error, OtherTaskError) and not self._catalog.embedded:
+                cause = "mismatch"  # the run can wait for a worker that has the right one
             return Failed(lease=job.lease, cause=cause, error=explain(error))
 
     def _run(self, evaluator: Evaluator, job: Job) -> Done:
@@ -42,6 +50,7 @@ class Jobs:
         if job.kind == "finalize":
             findings = evaluator.finalize(job.rows)
             metrics = {name: float(value) for name, value in findings.metrics.items()}
+            metrics = {name: value for name, value in metrics.items() if math.isfinite(value)}
             return Done(lease=job.lease, seconds=0, metrics=metrics, arrays=findings.arrays)
         if job.kind == "measure":
             rows, error = evaluator.measure(job.rows), None
@@ -53,26 +62,18 @@ class Jobs:
     def _describe(self, job: Job) -> Done:
         settings = TaskSettings.from_json(job.plan)
         task = self._catalog.find(settings.offer)(settings, 0, self._device)
-        return Done(lease=job.lease, seconds=0, description=task.describe().model_dump_json())
+        description = self._catalog.describe(task)
+        if task.needs_trial:
+            description = after_trial(task, description)
+        return Done(lease=job.lease, seconds=0, description=description.model_dump_json())
 
     def _set_up(self, plan_json: str) -> Evaluator:
         plan = Plan.model_validate_json(plan_json)
         settings = plan.settings.task
         task = self._catalog.find(settings.offer)(settings, plan.seed, self._device)
-        own, wanted = (d.model_dump(exclude={"defaults"}) for d in (task.describe(), plan.task))
-        if differences := [f"{k} is {own[k]}, not {wanted[k]}" for k in own if own[k] != wanted[k]]:
-            raise CladonError(
+        own = self._catalog.describe(task)
+        if differences := own.differences(plan.task, FOUND * task.needs_trial):
+            raise OtherTaskError(
                 f"This worker's {settings.name} isn't the run's: {'; '.join(differences)}."
             )
         return Evaluator(plan, task)
-
-
-def explain(error: BaseException) -> str:
-    if isinstance(error, CladonError):
-        return shorten(str(error))
-    return shorten("".join(traceback.format_exception(error)).rstrip())
-
-
-def shorten(text: str) -> str:
-    """A traceback's end says the most."""
-    return text.encode(errors="backslashreplace").decode()[-limits.ERROR_LENGTH :]

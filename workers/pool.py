@@ -16,6 +16,7 @@ from typing import NamedTuple
 from cladon.protocol import limits
 
 CLOCK_START, CLOCK_STOP = b"+", b"-"
+HANDED = "handed="  # before the path of a launcher's parcel, in place of a task's MODULE:NAME
 
 TUNING = {
     # Workers scale by processes. Threads within each would only fight over the same cores.

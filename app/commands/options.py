@@ -21,6 +21,12 @@ Tasks = Annotated[
     list[str] | None,
     typer.Option("--task", metavar="MODULE:NAME", help="Offer a task of your own. May repeat."),
 ]
+Plugins = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--plugin", metavar="MODULE", help="Add its objectives and algorithms. May repeat."
+    ),
+]
 Processes = Annotated[
     int | None,
     typer.Option(

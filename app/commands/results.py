@@ -18,6 +18,36 @@ Results = Annotated[
 StudyOption = Annotated[
     str | None, typer.Option(metavar="ID", help="A study's id or name.  [default: the latest]")
 ]
+Treatment = Annotated[str | None, typer.Option(metavar="NAME", help="Only this treatment's runs.")]
+Replicate = Annotated[int | None, typer.Option(metavar="N", help="Only this replicate.")]
+
+
+def export(
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="PATH", help="A state folder, a coordinator's client.json, or a network's JSON."
+        ),
+    ],
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FILE...",
+            help="The champion as .json, .onnx, .pt2, .pt or .graphml, or the history as .csv.",
+        ),
+    ],
+    study: StudyOption = None,
+    treatment: Treatment = None,
+    replicate: Replicate = None,
+    float64: Annotated[
+        bool, typer.Option("--float64", help="ONNX and torch in Cladon's own precision.")
+    ] = False,
+) -> None:
+    """Write the best champion, or the runs' history, for use elsewhere."""
+    from cladon import exporting, outcome
+
+    for line in exporting.export(source, files, study, treatment, replicate, float64):
+        outcome.say(line)
 
 
 def report(
@@ -73,10 +103,8 @@ def dashboard(
 def replay(
     results: Results = None,
     study: StudyOption = None,
-    treatment: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only this treatment's runs.")
-    ] = None,
-    replicate: Annotated[int | None, typer.Option(metavar="N", help="Only this replicate.")] = None,
+    treatment: Treatment = None,
+    replicate: Replicate = None,
     output: Annotated[
         Path | None,
         typer.Option(

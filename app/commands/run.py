@@ -11,6 +11,7 @@ import typer
 from cladon.commands.options import (
     File,
     Json,
+    Plugins,
     Processes,
     Tasks,
 )
@@ -24,19 +25,22 @@ def run(
         typer.Option(metavar="DIR", help="Where results go. The same folder again resumes."),
     ] = None,
     task: Tasks = None,
+    plugin: Plugins = None,
     as_json: Json = False,
 ) -> None:
     """Run an experiment here, on a coordinator and workers started for it."""
     from cladon.embedded import new_state_folder, run_embedded
     from cladon.ending import conclude, getting_ready
-    from cladon.protocol.reading import read_experiment
+    from cladon.plugins import load_plugins
+    from cladon.protocol.reading import read_runnable
 
-    experiment = read_experiment(file)
+    load_plugins(plugin or ())
+    experiment = read_runnable(file)
     folder = state or new_state_folder(experiment)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with getting_ready():
-            id = run_embedded(experiment, folder, workers, task or (), shown=True)
+            id = run_embedded(experiment, folder, workers, task or (), plugin or (), shown=True)
     except KeyboardInterrupt:
         again = ["cladon", *sys.argv[1:], *([] if state else ["--state", str(folder)])]
         typer.echo(f"\nStopped and saved. To resume, run:\n  {shlex.join(again)}", err=True)

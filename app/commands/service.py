@@ -10,6 +10,7 @@ import typer
 
 from cladon.commands.options import (
     JsonLogs,
+    Plugins,
     Port,
     Processes,
     Tasks,
@@ -50,12 +51,16 @@ def serve(
     new_keys: Annotated[
         bool, typer.Option("--new-keys", help="Replace the workers' keys.")
     ] = False,
+    plugin: Plugins = None,
     json_logs: JsonLogs = False,
 ) -> None:
     """Start a coordinator, and resume its unfinished studies."""
     from cladon import daemons
     from cladon.logs import configure_logs
+    from cladon.plugins import load_plugins
     from cladon.server.service import ServiceOptions
+
+    load_plugins(plugin or ())
 
     def say(advice: str) -> None:
         with contextlib.suppress(OSError):  # the log may be on a full disk

@@ -210,10 +210,10 @@ class Scheduler:
 
     def _fail(self, order: Order, work: Work, worker: Worker, cause: Cause, error: str) -> None:
         size = len(work.rows)
-        if cause == "setup" or (cause == "memory" and size == 1):
+        if cause in ("setup", "mismatch") or (cause == "memory" and size == 1):
             self._retry(order, work)
             self._set_aside(order, worker.id, error)
-            if not self.roster.suitable(order)[0]:
+            if cause != "mismatch" and not self.roster.suitable(order)[0]:
                 order.deliver(Unservable(error))
         elif size > 1:
             if cause == "memory":

@@ -10,6 +10,8 @@ class Purpose(IntEnum):
     BREED = 0
     SELECT = 1
     SAMPLE = 2
+    TRIAL = 3
+    CONTEST = 4
 
 
 def generator(seed: int, purpose: Purpose, step: int) -> Generator:

@@ -10,10 +10,11 @@ import numpy as np
 
 from cladon.protocol import limits
 from cladon.protocol.plan import Plan
-from cladon.protocol.table import Table
+from cladon.protocol.table import Array, Table
 from cladon.server.evolution.algorithms import ALGORITHMS
 from cladon.server.evolution.chance import Purpose, generator
 from cladon.server.evolution.pending import Pending
+from cladon.server.evolution.seeding import first_genomes
 from cladon.server.evolution.variation import variation
 
 _HOPELESS_STREAK = 100
@@ -31,6 +32,13 @@ class State:
     folded: int = 0
     failed: int = 0
     failed_in_a_row: int = 0
+
+    # The rest is for noisy tasks alone.
+    retrials: int = 0  # evaluations asked for beyond each individual's first
+    retried: int = 0  # those of them that are folded in
+    merit: Table | None = None  # `id` and `merit`, for the population
+    entrants: Table | None = None  # of the heat or confirmation that is out
+    confirmed: Array | None = None  # the champion's scores on seeds that had no say in its choice
 
 
 class Generation(NamedTuple):
@@ -61,6 +69,16 @@ class Evolution:
     def generation(self) -> int:
         """The first population is generation 0, and each `population` results add one."""
         return max(0, self.state.folded // self._size - 1)
+
+    @property
+    def evaluations(self) -> int:
+        return self.state.folded + self.state.retried
+
+    @property
+    def spent(self) -> float:
+        """The share of the budget in generations or evaluations."""
+        most = self.plan.settings.stop.evaluations or math.inf
+        return max(self.state.folded / self.budget, self.evaluations / most)
 
     @property
     def best_fitness(self) -> float | None:
@@ -96,15 +114,13 @@ class Evolution:
         if index < 0 or results["id"][0] > steps[index].rows["id"][-1]:
             return []  # that step has been folded in already
         self._untold -= steps[index].tell(results)
-        return self.fold(0 if self._lag else index)
+        return self.fold(0 if self._lag or self.plan.task.noisy else index)
 
     def fold(self, index: int = 0) -> list[Generation]:
         """Fold in complete steps from `index` on, up to the first that is still out."""
         steps, ended = self.state.steps, []
         while index < len(steps) and steps[index].complete and not (self.finished or self.hopeless):
-            before = self.state.folded // self._size
-            self._select(steps.pop(index))
-            if self.state.folded // self._size > before and (generation := self.snapshot()):
+            if self._fold(steps.pop(index)) and (generation := self.snapshot()):
                 ended.append(generation)
             if self._lag:
                 # At once, so that each step is bred from the same population whatever the timing.
@@ -115,7 +131,7 @@ class Evolution:
         state = self.state
         if state.population is None or state.champion is None:
             return None
-        return Generation(self.generation, state.folded, state.population, state.champion)
+        return Generation(self.generation, self.evaluations, state.population, state.champion)
 
     def digest(self) -> str | None:
         """A hash of the population's ids, genomes and fitness."""
@@ -131,40 +147,56 @@ class Evolution:
         state, offspring = self.state, self.plan.settings.algorithm.offspring
         wanted = min(2 * processes * offspring, max(self._size, 2 * processes))
         wanted = min(wanted, limits.EVALUATIONS_IN_FLIGHT)
-        while state.bred < self.budget and not (self.finished or self.hopeless):
+        while (count := self._next_count()) and not (self.finished or self.hopeless):
             if state.population is None:
                 room = not state.steps
             else:
                 room = len(state.steps) < self._lag if self._lag else self._untold < wanted
             if not room:
                 return
-            self._breed(int(min(offspring, self.budget - state.bred)))
+            self._send(self._breed(count))
 
-    def _breed(self, count: int) -> None:
+    def _next_count(self) -> int:
+        """How many offspring the next step may have."""
+        left = max(0, self.budget - self.state.bred)
+        return int(min(self.plan.settings.algorithm.offspring, left))
+
+    def _breed(self, count: int) -> Table:
         state = self.state
         rng = generator(self.plan.seed, Purpose.BREED, state.bred)
         if state.population is None:
-            genomes = self._variation.create(self._size, rng)
+            genomes = first_genomes(self.plan, self._variation, rng)
         else:
             genomes = self._algorithm.breed(state.population, count, rng)
         ids = np.arange(state.bred, state.bred + len(genomes))
-        rows = genomes.with_columns({"id": ids, "seed": rng.integers(0, 2**53, len(ids))})
-        step = Pending.awaiting(rows, self.plan.result_columns)
-        state.steps.append(step)
         state.bred += len(ids)
-        self._unasked.append(step)
-        self._untold += len(ids)
+        return genomes.with_columns({"id": ids, "seed": rng.integers(0, 2**53, len(ids))})
 
-    def _select(self, step: Pending) -> None:
-        state, failed = self.state, int(np.count_nonzero(step.failed))
+    def _send(self, rows: Table) -> None:
+        step = Pending.awaiting(rows, self.plan.result_columns)
+        self.state.steps.append(step)
+        self._unasked.append(step)
+        self._untold += len(rows)
+
+    def _fold(self, step: Pending) -> bool:
+        """Returns whether that ends a generation."""
+        before = self.state.folded // self._size
+        self._crown(self._select(self.state.population, self._receive(step)))
+        return self.state.folded // self._size > before
+
+    def _receive(self, step: Pending) -> Table:
         step.results["fitness"][step.failed] = np.nan
-        offspring = step.rows.with_columns(step.results.columns)
-        rng = generator(self.plan.seed, Purpose.SELECT, step.first_id)
-        state.population = self._algorithm.select(state.population, offspring, rng)
-        state.folded += len(offspring)
-        state.failed += failed
-        state.failed_in_a_row = state.failed_in_a_row + failed if failed == len(offspring) else 0
-        self._crown(state.population)
+        self.state.failed += int(np.count_nonzero(step.failed))
+        return step.rows.with_columns(step.results.columns)
+
+    def _select(self, population: Table | None, offspring: Table) -> Table:
+        state, count = self.state, len(offspring)
+        rng = generator(self.plan.seed, Purpose.SELECT, int(offspring["id"][0]))
+        state.population = self._algorithm.select(population, offspring, rng)
+        state.folded += count
+        all_failed = np.isnan(offspring["fitness"]).all()
+        state.failed_in_a_row = state.failed_in_a_row + count if all_failed else 0
+        return state.population
 
     def _crown(self, population: Table) -> None:
         """The champion is the best by fitness, then by the second objective."""

@@ -10,7 +10,7 @@ from cladon.protocol import limits
 from cladon.protocol.algorithms import SteadyState
 from cladon.protocol.errors import InputError
 from cladon.protocol.plan import replicate_seed
-from cladon.protocol.reading import read_experiment
+from cladon.protocol.reading import read_experiment, read_runnable
 from cladon.protocol.tasks import Retina
 from tests.cluster import ROOT
 
@@ -108,7 +108,7 @@ def test_a_mistake_is_named_with_its_place(tmp_path, text, message):
     path = tmp_path / "retina.toml"
     path.write_text(text)
     with pytest.raises(InputError) as raised:
-        read_experiment(path)
+        read_runnable(path)
     assert str(raised.value).startswith(f"{path}: ")
     assert message in str(raised.value)
 

@@ -14,6 +14,7 @@ _HEXAPOD = "cladon.workers.tasks.hexapod.task:HexapodTask"
 # By what a worker offers, which is `TaskSettings.offer`.
 BUILT_IN = {
     "retina": BuiltIn("cladon.workers.tasks.retina:RetinaTask"),
+    "gym": BuiltIn("cladon.workers.tasks.gym:GymTask", requires="gymnasium", extra="gym"),
     "hexapod:pybullet": BuiltIn(_HEXAPOD, requires="pybullet", extra="hexapod"),
     "hexapod:mujoco": BuiltIn(_HEXAPOD, requires="mujoco", extra="mujoco"),
     "mnist": BuiltIn("cladon.workers.tasks.mnist.task:MnistTask", requires="torch", extra="mnist"),

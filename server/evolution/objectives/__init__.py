@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
+from cladon.protocol.objectives import OtherObjective
 from cladon.protocol.plan import Plan
 from cladon.protocol.table import Array, Table
 from cladon.server.evolution.objectives.behavior import behavioral_diversity
@@ -34,5 +35,12 @@ def score(plan: Plan, individuals: Table, rng: Generator) -> Array:
     if len(results):
         scores[rows, 0] = results["fitness"]
         for column, objective in enumerate(plan.settings.objectives, start=1):
-            scores[rows, column] = OBJECTIVES[objective.name](objective, plan, results, rng)
+            if objective.name in plan.task.objectives:
+                values = results["objectives"][:, plan.task.objectives.index(objective.name)]
+            elif isinstance(objective, OtherObjective):  # a plugin may read genomes too
+                whole = individuals.take(np.flatnonzero(valid))
+                values = OBJECTIVES[objective.name](objective, plan, whole, rng)
+            else:
+                values = OBJECTIVES[objective.name](objective, plan, results, rng)
+            scores[rows, column] = values
     return scores

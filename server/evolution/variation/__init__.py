@@ -9,7 +9,7 @@ from cladon.protocol.plan import Plan
 from cladon.protocol.table import Table
 from cladon.server.evolution.variation.cppn import hyperneat_variation
 from cladon.server.evolution.variation.graph import neat_variation
-from cladon.server.evolution.variation.layered import LayeredVariation
+from cladon.server.evolution.variation.layered import layered_variation
 
 
 class Variation(Protocol):
@@ -27,7 +27,7 @@ class Variation(Protocol):
 
 # Each is made from the encoding's settings and the task's description.
 VARIATIONS: dict[str, Callable[..., Variation]] = {
-    "layered": LayeredVariation,
+    "layered": layered_variation,
     "neat": neat_variation,
     "hyperneat": hyperneat_variation,
 }

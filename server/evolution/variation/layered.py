@@ -57,6 +57,44 @@ class LayeredVariation:
         return Table({"links": links, "biases": biases})
 
 
+class ContinuousVariation(LayeredVariation):
+    """The same links, with weights and biases that take Gaussian steps."""
+
+    def create(self, count: int, rng: Generator) -> Table:
+        shapes = super().create(count, rng)
+        links, biases = np.zeros(shapes["links"].shape), np.zeros(shapes["biases"].shape)
+        self._draw(links, shapes["links"] != 0, self._settings.weights, rng)
+        self._draw(biases, np.ones(biases.shape, bool), self._settings.biases, rng)
+        return Table({"links": links, "biases": biases})
+
+    def mutate(self, parents: Table, rng: Generator) -> Table:
+        s, links, biases = self._settings, parents["links"].copy(), parents["biases"].copy()
+        present = links != 0
+        rate = s.weight_changes / np.maximum(1, present.sum(axis=1, keepdims=True))
+        self._step(links, present & (rng.random(links.shape) < rate), s.weights, rng)
+        self._step(biases, rng.random(biases.shape) < s.change_bias, s.biases, rng)
+        layout = self._layers, self._starts, 1
+        _mutate_links(links, *layout, np.array([0.0, s.move_link, 0, s.remove_link]), rng)
+        absent = links == 0
+        _mutate_links(links, *layout, np.array([0.0, 0, s.add_link, 0]), rng)
+        self._draw(links, absent & (links != 0), s.weights, rng)
+        return Table({"links": links, "biases": biases})
+
+    @staticmethod
+    def _draw(genes: Array, chosen: Array, allowed: list[float], rng: Generator) -> None:
+        """From the middle quarter of the range, which leaves room to grow."""
+        middle, reach = (min(allowed) + max(allowed)) / 2, (max(allowed) - min(allowed)) / 8
+        genes[chosen] = rng.uniform(middle - reach, middle + reach, chosen.sum())
+
+    def _step(self, genes: Array, chosen: Array, allowed: list[float], rng: Generator) -> None:
+        stepped = genes[chosen] + rng.normal(0, self._settings.sigma, chosen.sum())
+        genes[chosen] = stepped.clip(min(allowed), max(allowed))
+
+
+def layered_variation(settings: Layered, task: Description) -> LayeredVariation:
+    return (ContinuousVariation if settings.continuous else LayeredVariation)(settings, task)
+
+
 @kernel
 def _mutate_links(
     links: Array, layers: Array, starts: Array, choices: int, rates: Array, rng: Generator

@@ -1,0 +1,53 @@
+"""`cladon export`: a champion or a history, in the format of each file's name."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from cladon.choosing import choose_runs
+from cladon.client.champion import SUFFIXES, load
+from cladon.client.results import fittest, histories
+from cladon.client.saving import write_csv
+from cladon.protocol import limits
+from cladon.protocol.errors import InputError
+from cladon.protocol.starting import read_network_file
+from cladon.reporting import find_study
+
+
+def export(
+    source: Path,
+    files: Sequence[Path],
+    key: str | None,
+    treatment: str | None,
+    replicate: int | None,
+    float64: bool,
+) -> Iterator[str]:
+    """Yields a line about each file, once it is written."""
+    for file in files:
+        if file.suffix.lower() not in (*SUFFIXES, ".csv"):
+            raise InputError(f"{file} must end in one of {', '.join(SUFFIXES)} or .csv.")
+        if file.suffix.lower() == ".json" and file.exists() and not _holds_network(file):
+            raise InputError(f"{file} holds something other than a network. Use another name.")
+    if _holds_network(source):
+        network = load(source)
+        for file in files:
+            network.save(file, float64=float64)
+            yield f"{file}: the network of {source}"
+        return
+    study = find_study(source, key)
+    runs = choose_runs(study, treatment, replicate)
+    for file in files:
+        if file.suffix.lower() == ".csv":
+            write_csv(histories(runs), file)
+            yield f"{file}: the history of {len(runs)} run{'s' * (len(runs) > 1)}"
+        else:
+            best = fittest(runs, study)
+            best.network.save(file, float64=float64)
+            who = f"{best.treatment} #{best.replicate}"
+            yield f"{file}: the champion of {who}, with fitness {best.best_fitness:.4g}"
+
+
+def _holds_network(path: Path) -> bool:
+    try:
+        return bool(read_network_file(path, limits.NETWORK_FILE_BYTES))
+    except InputError:
+        return False

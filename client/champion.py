@@ -1,0 +1,104 @@
+"""An evolved network to call, look at and take away."""
+
+from __future__ import annotations
+
+import copy
+import json
+import os
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from cladon.client.saving import replacing, require
+from cladon.networks.export.circuit import Circuit, GraphCircuit
+from cladon.networks.network import Network
+from cladon.protocol import limits
+from cladon.protocol.champion import FORMAT, NetworkDocument
+from cladon.protocol.document import CheckedNetwork
+from cladon.protocol.errors import InputError
+from cladon.protocol.schema import show, validate
+from cladon.protocol.starting import read_network_file
+
+if TYPE_CHECKING:
+    import networkx
+
+    from cladon.networks.export.to_torch import Module
+
+SUFFIXES = (".json", ".onnx", ".pt2", ".pt", ".graphml")
+
+
+class Exportable(ABC):
+    @abstractmethod
+    def to_document(self) -> NetworkDocument: ...
+
+    @abstractmethod
+    def _circuit(self) -> Circuit: ...
+
+    def to_networkx(self) -> networkx.DiGraph[str]:
+        """Nodes and links with the attributes that they have in the JSON."""
+        from cladon.networks.export.to_networkx import to_networkx
+
+        return to_networkx(self.to_document())
+
+    def to_torch(self, *, float64: bool = False) -> Module:
+        """A module for rows of inputs, which can be trained further."""
+        require("torch", "A torch module")
+        from cladon.networks.export.to_torch import Module
+
+        return Module(self._circuit(), float64)
+
+    def save(self, path: str | os.PathLike[str], *, float64: bool = False) -> None:
+        """Write .json, .onnx, .pt2 (a torch program), .pt (its weights) or .graphml."""
+        suffix = Path(path).suffix.lower()
+        if suffix not in SUFFIXES:
+            raise InputError(f"{path}: a network's file must end in one of {', '.join(SUFFIXES)}.")
+        with replacing(path) as file:
+            if suffix == ".json":
+                file.write(json.dumps(self.to_document(), allow_nan=False, indent=1).encode())
+            elif suffix == ".onnx":
+                require("onnx", "Writing ONNX")
+                from cladon.networks.export.to_onnx import to_onnx
+
+                file.write(to_onnx(self._circuit(), float64).SerializeToString())
+            elif suffix == ".pt2":
+                self.to_torch(float64=float64).save_program(file)
+            elif suffix == ".pt":
+                self.to_torch(float64=float64).save_weights(file)
+            else:
+                import networkx
+
+                networkx.write_graphml_xml(self.to_networkx(), file)
+
+    def _repr_png_(self) -> bytes | None:
+        from cladon.client.notebook import picture
+
+        return picture(self.to_document())
+
+
+class Champion(Network, Exportable):
+    """A network from a result or a file. It maps an array (..., inputs) to (..., outputs)."""
+
+    _document: NetworkDocument
+
+    @classmethod
+    def from_document(cls, document: NetworkDocument) -> Self:
+        champion = super().from_document(document)
+        champion._document = document
+        return champion
+
+    def to_document(self) -> NetworkDocument:
+        return copy.deepcopy(self._document)
+
+    def _circuit(self) -> Circuit:
+        return GraphCircuit(self._networks)
+
+
+def load(path: str | os.PathLike[str]) -> Champion:
+    """The network in a JSON file that `cladon export` or `save` wrote."""
+    document = read_network_file(Path(path), limits.NETWORK_FILE_BYTES)
+    if (found := document.get("format")) != FORMAT:
+        raise InputError(f"{path} has format {show(found)}, and this release reads {FORMAT}.")
+    try:
+        return Champion.from_document(validate(CheckedNetwork, document).document())
+    except InputError as error:
+        raise InputError("\n".join(f"{path}: {line}" for line in str(error).splitlines())) from None

@@ -1,0 +1,34 @@
+"""Options that a table passes to a user's function, checked against its parameters."""
+
+import inspect
+from collections.abc import Callable, Collection, Mapping
+
+from cladon.protocol.errors import InputError, suggest
+
+
+def check_options(
+    options: Mapping[str, object],
+    function: Callable[..., object],
+    given: int,
+    path: str,
+    reserved: Collection[str] = (),
+) -> None:
+    """Raise InputError unless the function takes them, after its first `given` arguments."""
+    parameters = list(inspect.signature(function).parameters.values())[given:]
+    named = {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    named.pop("rng", None)
+    who = getattr(function, "__name__", "The function")
+    if taken := named.keys() & reserved:
+        raise InputError(f"{path}.{min(taken)} is Cladon's own. Rename that parameter of {who}.")
+    takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters)
+    for key in options:
+        if key not in named and not takes_any:
+            fix = suggest(key, named) if named else f"{who} takes no options."
+            raise InputError(f"{path}.{key} is not a setting. {fix}")
+    for name, parameter in named.items():
+        if parameter.default is parameter.empty and name not in options:
+            raise InputError(f"{path}.{name} is missing: {who} has no default for it.")
+
+
+def takes_rng(function: Callable[..., object] | None) -> bool:
+    return function is not None and "rng" in inspect.signature(function).parameters

@@ -1,0 +1,66 @@
+"""How the embedded launcher gives its own worker the tasks of a script or notebook.
+
+This is the only place where Cladon pickles. A parcel goes down a pipe to the launcher's child,
+which keeps it in a private temporary folder for its processes: never over the network.
+"""
+
+import inspect
+import linecache
+import pickle
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cladon.protocol.errors import InputError
+from cladon.protocol.reading import task_name
+from cladon.workers.version import version_of
+
+
+@dataclass(frozen=True)
+class Parcel:
+    tasks: list[tuple[Any, str]]  # each with its version, as the user's process sees the code
+    environments: list[Any]  # Gymnasium's specs, as a script may have registered its own
+
+
+def wrap(tasks: Sequence[object], environments: Iterable[str]) -> bytes:
+    """What `__main__` defines travels by value, so the script is never run again."""
+    import cloudpickle
+
+    registry = sys.modules["gymnasium"].registry if "gymnasium" in sys.modules else {}
+    specs = [registry[id] for id in environments if id in registry]
+    parcel = Parcel([(task, version_of(task)) for task in tasks], specs)
+    # Importing a module that is still running would start this run again.
+    running = [
+        f.frame.f_globals.get("__name__") for f in inspect.stack(0) if f.function == "<module>"
+    ]
+    scripts = {sys.modules[name] for name in running if name in sys.modules}
+    try:
+        for script in scripts:
+            cloudpickle.register_pickle_by_value(script)
+        contents = cloudpickle.dumps(parcel)
+    except (pickle.PicklingError, TypeError, AttributeError, RuntimeError, ValueError) as error:
+        names = ", ".join(map(str, map(task_name, tasks))) or "The environment"
+        raise InputError(
+            f"{names} can't be handed to the workers: {error}. Create that object inside the"
+            " function, or in setup() of a cladon.Task."
+        ) from None
+    finally:
+        for script in scripts:
+            cloudpickle.unregister_pickle_by_value(script)
+    # A notebook's cells are in no file, and a traceback should show their lines.
+    cells = {name: e for name, e in linecache.cache.copy().items() if len(e) == 4 and e[1] is None}
+    return pickle.dumps((sys.path, cells, contents))
+
+
+def unwrap(path: Path) -> list[tuple[Any, str]]:
+    if not (wrapped := path.read_bytes()):
+        return []
+    search_path, cells, contents = pickle.loads(wrapped)
+    sys.path[:] = dict.fromkeys([*search_path, *sys.path])
+    linecache.cache.update(cells)
+    parcel: Parcel = pickle.loads(contents)
+    for spec in parcel.environments:
+        sys.modules["gymnasium"].registry[spec.id] = spec
+    return parcel.tasks

@@ -1,0 +1,141 @@
+"""Calling a task's `score` on each network of a batch, and checking whatever it returns."""
+
+import random
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cladon.networks.batch import Networks
+from cladon.networks.network import Network, each_network
+from cladon.protocol.description import Description
+from cladon.protocol.errors import CladonError, InputError
+from cladon.protocol.options import takes_rng
+from cladon.protocol.table import Array
+from cladon.workers.task import Result, Scores, Task
+from cladon.workers.tracebacks import explain
+
+LARGEST = 1e100  # as at the coordinator's gate
+
+
+class BadResultError(CladonError):
+    """A task returned something that can't be ranked."""
+
+
+def score_each(task: Task[Any], networks: Networks, seeds: Array) -> Scores:
+    """One network's failure is its own. Before a run's description exists, the first sets it."""
+    score, count, expected = _scorer(task), len(networks), task.expected
+    names = expected.objectives if expected else None
+    length = (expected.behavior.length if expected.behavior else 0) if expected else None
+    objectives: dict[str, Array] = {}
+    fitness, behavior, error = np.full(count, np.nan), None, None
+    for row, (network, seed) in enumerate(zip(each_network(networks), seeds.tolist(), strict=True)):
+        try:
+            result = score(network, seed)
+            if not isinstance(result, Result):
+                if not (names or length):
+                    fitness[row] = number(result, "fitness")
+                    continue
+                result = Result(result)
+            values = {name: number(value, name) for name, value in result.objectives.items()}
+            vector = _vector(result.behavior)
+            _check_alike(values, vector, expected)
+            fitness[row] = number(result.fitness, "fitness")
+        except MemoryError:
+            raise
+        except (Exception, SystemExit) as failure:
+            error = error or explain(failure)
+            continue
+        for name, value in values.items():
+            objectives.setdefault(name, np.zeros(count))[row] = value
+        if len(vector):
+            if behavior is None:
+                behavior = np.zeros((count, len(vector)), float if expected else vector.dtype)
+            behavior[row] = vector
+    if behavior is None and length:
+        behavior = np.zeros((count, length))
+    return Scores(fitness, behavior, error, {n: np.zeros(count) for n in names or ()} | objectives)
+
+
+def champion_metrics(task: Task[Any], champion: Networks, seed: int) -> dict[str, float]:
+    """Its metrics and named objectives: means over its repeats, or over fresh seeds if noisy."""
+    score, settings = _scorer(task), task.settings
+    seeds = [seed + repeat for repeat in range(settings.repeats)]
+    if task.expected and task.expected.noisy:
+        seeds = fresh_seeds(seed, settings.confirmations)
+    found: dict[str, list[float]] = {}
+    for each in seeds:
+        try:
+            result = score(Network(champion), each)
+        except Exception:
+            continue  # the run has counted and shown such failures already
+        if not isinstance(result, Result):
+            break
+        for name, value in {**result.objectives, **result.metrics}.items():
+            found.setdefault(str(name), []).append(_real(value, f"metric {name}"))
+    return {name: float(np.mean(values)) for name, values in found.items()}
+
+
+def fresh_seeds(seed: int, count: int) -> list[int]:
+    """For a last look at a champion. Evolution has met none of them."""
+    seeds: list[int] = np.random.default_rng([seed, 1]).integers(0, 2**53, count).tolist()
+    return seeds
+
+
+def number(value: object, what: str) -> float:
+    real = value if isinstance(value, float) else _real(value, what)
+    if not -LARGEST <= real <= LARGEST:
+        raise BadResultError(f"The task returned {real} as its {what}: it must be finite.")
+    return real
+
+
+def _real(value: Any, what: str) -> float:
+    # By way of item(), so that a torch tensor or an array of one number will do.
+    single = value.item() if hasattr(value, "item") and np.prod(value.shape) == 1 else value
+    if isinstance(single, int | float):
+        return float(single)
+    shown = f"an array of shape {tuple(value.shape)}" if hasattr(value, "shape") else repr(value)
+    raise BadResultError(
+        f"The task returned {shown[:80]} as its {what}, which must be one number. For more, return"
+        " cladon.Result(fitness, objectives={...}, behavior=..., metrics={...})."
+    )
+
+
+def _vector(behavior: Any) -> Array:
+    vector = np.ravel([] if behavior is None else behavior)
+    if vector.dtype.kind not in "biuf" or not (abs(vector.astype(float)) <= LARGEST).all():
+        raise BadResultError("The task's behavior must hold only bools or finite numbers.")
+    return vector
+
+
+def _check_alike(objectives: dict[str, float], vector: Array, first: Description | None) -> None:
+    if first is None:
+        return
+    if objectives.keys() != set(first.objectives):
+        raise BadResultError(
+            f"The task returned the objectives {list(objectives)}, but {first.objectives} for"
+            " another network. Return the same ones for all."
+        )
+    length = first.behavior.length if first.behavior else 0
+    if len(vector) != length:
+        raise BadResultError(
+            f"The task returned a behavior of length {len(vector)}, but of {length} for another"
+            " network. Pad or sample it to one length."
+        )
+    if first.behavior and first.behavior.kind == "bits" and ((vector != 0) & (vector != 1)).any():
+        raise BadResultError("The task returned numbers as its behavior, but bools for another.")
+
+
+def _scorer(task: Task[Any]) -> Callable[[Network, int], Any]:
+    if not hasattr(task, "score"):
+        raise InputError(f"{task.task_name} must define score(net) or evaluate(networks, seeds).")
+    score, wants_rng = task.score, takes_rng(task.score)
+    noisy = (task.expected or task.describe()).noisy
+
+    def seeded(network: Network, seed: int) -> Any:
+        if noisy:  # so that code which draws from the global generators repeats too
+            random.seed(seed)
+            np.random.seed(seed % 2**32)  # noqa: NPY002
+        return score(network, rng=np.random.default_rng(seed)) if wants_rng else score(network)
+
+    return seeded
