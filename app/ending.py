@@ -56,6 +56,11 @@ def conclude(study: Study, folder: Path, *, as_json: bool) -> None:
         )
         save_network_figure(best.champion, folder / "champion.png", title)
         outcome.say(f"Champion: {folder / 'champion.png'}", stderr=as_json)
+        if "confusion" in best.arrays:
+            from cladon.analysis.digits import save_digit_figures
+
+            pictures = ", ".join(map(str, save_digit_figures(best.arrays, folder)))
+            outcome.say(f"Pictures: {pictures}", stderr=as_json)
         if "footfalls" in best.arrays:
             command = shlex.join(["cladon", "replay", str(folder)])
             outcome.say(f"To watch it walk: {command}", stderr=as_json)
