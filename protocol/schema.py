@@ -29,7 +29,9 @@ def _whole(value: object) -> object:
 Count = Annotated[int, BeforeValidator(_whole), Field(ge=0, le=2**53)]
 Positive = Annotated[int, BeforeValidator(_whole), Field(ge=1, le=2**53)]
 Probability = Annotated[float, Field(ge=0, le=1)]
-Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_LENGTH, pattern=r"^[^\p{Cc}]*$")]
+Name = Annotated[
+    str, Field(min_length=1, max_length=limits.NAME_LENGTH, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")
+]
 
 
 def problem(key: str, text: str) -> PydanticCustomError:

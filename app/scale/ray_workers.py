@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import signal
 import sys
 import tempfile
 import threading
@@ -60,10 +61,12 @@ class Host:
 def keep_workers(options: WorkerOptions, count: int, gpus: float, address: str) -> None:
     """Keep that many workers on the cluster until interrupted."""
     coordinator = WorkerFile.read(options.connect)
+    on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
         ray.init(address=address, logging_level=logging.WARNING)
     except (ConnectionError, ValueError) as why:
         raise InputError(f'No Ray cluster answers at "{address}": {why}') from None
+    signal.signal(signal.SIGTERM, on_sigterm)  # Ray puts in its own, which dumps a stack
     # An actor holds no CPU, and is never restarted, unless it asks.
     host = ray.remote(Host).options(
         num_cpus=options.processes, num_gpus=gpus, max_restarts=-1, scheduling_strategy="SPREAD"

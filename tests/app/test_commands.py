@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 import cladon
-from tests.cluster import CLADON, ROOT, command, until
+from tests.cluster import CLADON, ROOT, alive, command, until
 
 EXPERIMENT = """
 name = "[bold]a $\\\\frac$ name[/x]"
@@ -39,13 +39,6 @@ def start_run(folder, generations):
     children = psutil.Process(process.pid).children(recursive=True)
     assert len(children) == 4
     return process, children
-
-
-def alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_ctrl_c_saves_stops_every_child_and_says_how_to_resume(tmp_path, service):

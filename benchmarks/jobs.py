@@ -1,0 +1,91 @@
+"""Empty jobs a second, one genome in each message, beside Dask distributed and Ray tasks.
+
+Each system has two evaluating processes, gets the same genome for each job, and is given all its
+jobs in lots of 1,000, as a generation would be.
+"""
+
+import os
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from cladon.protocol.description import Description
+from cladon.workers.task import Scores, Task
+from tests.cluster import Cluster
+
+PROCESSES, LOT, ROUNDS = 2, 1000, 3
+
+
+class Empty(Task):
+    def describe(self):
+        return Description(inputs=8, outputs=1, defaults={"encoding": {"hidden": [8, 4, 2]}})
+
+    def evaluate(self, networks, seeds):
+        return Scores(np.zeros(len(networks)))
+
+
+def empty(genome):
+    return 0.0
+
+
+def rate(run_lots, lots):
+    run_lots(1)
+    rates = []
+    for _ in range(ROUNDS):
+        started = time.perf_counter()
+        run_lots(lots)
+        rates.append(lots * LOT / (time.perf_counter() - started))
+    return statistics.median(rates)
+
+
+def genomes():
+    return list(np.random.default_rng().integers(0, 5, (LOT, 121), np.int8))
+
+
+def cladon_rate():
+    with tempfile.TemporaryDirectory() as folder, Cluster(Path(folder)) as cluster:
+        cluster.serve("--batch-size", 1)
+        cluster.add_worker(processes=PROCESSES, tasks=["benchmarks.jobs:Empty"])
+        cluster.wait_for_workers(1)
+
+        def run_lots(lots):
+            experiment = {"task": "Empty", "algorithm": {"population": LOT}}
+            assert cluster.run(experiment, stop={"evaluations": lots * LOT}).status == "finished"
+
+        return rate(run_lots, 15)
+
+
+def dask_rate():
+    from distributed import Client
+
+    options = {"n_workers": PROCESSES, "threads_per_worker": 1, "dashboard_address": None}
+    with Client(host="127.0.0.1", **options) as client:
+        return rate(
+            lambda n: [client.gather(client.map(empty, genomes(), pure=False)) for _ in range(n)], 3
+        )
+
+
+def ray_rate():
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    import ray
+
+    with ray.init(
+        address="local", num_cpus=PROCESSES, include_dashboard=False, _node_ip_address="127.0.0.1"
+    ):
+        task = ray.remote(empty)
+        return rate(lambda n: [ray.get([task.remote(g) for g in genomes()]) for _ in range(n)], 6)
+
+
+def main():
+    own = cladon_rate()
+    print(f"Cladon           {own:7,.0f} jobs a second")
+    for name, measure in (("Dask distributed", dask_rate), ("Ray tasks", ray_rate)):
+        peer = measure()
+        print(f"{name:16} {peer:7,.0f} jobs a second: Cladon moves {own / peer:.1f} times as many")
+
+
+if __name__ == "__main__":
+    main()
