@@ -5,12 +5,14 @@ jobs in lots of 1,000, as a generation would be.
 """
 
 import os
+import secrets
 import statistics
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from cladon.protocol.description import Description
 from cladon.workers.task import Scores, Task
@@ -31,14 +33,20 @@ def empty(genome):
     return 0.0
 
 
+def cpu_seconds():
+    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
 def rate(run_lots, lots):
+    """Jobs a second, and the CPU microseconds that all the processes spend on each."""
     run_lots(1)
-    rates = []
+    rates, before = [], cpu_seconds()
     for _ in range(ROUNDS):
         started = time.perf_counter()
         run_lots(lots)
         rates.append(lots * LOT / (time.perf_counter() - started))
-    return statistics.median(rates)
+    return statistics.median(rates), 1e6 * (cpu_seconds() - before) / (ROUNDS * lots * LOT)
 
 
 def genomes():
@@ -69,7 +77,7 @@ def dask_rate():
 
 
 def ray_rate():
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_AUTH_TOKEN=secrets.token_hex(32))
     import ray
 
     with ray.init(
@@ -80,11 +88,12 @@ def ray_rate():
 
 
 def main():
-    own = cladon_rate()
-    print(f"Cladon           {own:7,.0f} jobs a second")
-    for name, measure in (("Dask distributed", dask_rate), ("Ray tasks", ray_rate)):
-        peer = measure()
-        print(f"{name:16} {peer:7,.0f} jobs a second: Cladon moves {own / peer:.1f} times as many")
+    systems = {"Cladon": cladon_rate, "Dask distributed": dask_rate, "Ray tasks": ray_rate}
+    results = {name: measure() for name, measure in systems.items()}
+    for name, (jobs, microseconds) in results.items():
+        ratio = f": Cladon moves {results['Cladon'][0] / jobs:.1f} times as many"
+        line = f"{name:16} {jobs:7,.0f} jobs a second, {microseconds:.0f} CPU microseconds each"
+        print(line if name == "Cladon" else line + ratio)
 
 
 if __name__ == "__main__":
