@@ -29,5 +29,13 @@ class Link:
         with contextlib.suppress(zmq.Again):
             self.socket.send(frame, zmq.NOBLOCK)
 
+    def receive(self) -> list[bytes]:
+        """What has arrived, without waiting."""
+        frames: list[bytes] = []
+        with contextlib.suppress(zmq.Again):
+            while len(frames) < limits.QUEUED_MESSAGES:
+                frames.append(self.socket.recv(zmq.NOBLOCK))
+        return frames
+
     def close(self, linger_seconds: float = 0) -> None:
         self.socket.close(linger=int(1000 * linger_seconds))

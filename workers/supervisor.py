@@ -74,11 +74,13 @@ class Supervisor:
             for _ in range(self._options.processes):
                 self._spawn()
             while not self._stopping:
-                for source, _ in self._poller.poll(int(1000 * _TICK_SECONDS)):
-                    if self._link and source is self._link.socket:
-                        self._hear_coordinator(self._link)
-                    elif process := self._processes.get(source):
-                        self._hear_process(process)
+                ready = dict(self._poller.poll(int(1000 * _TICK_SECONDS)))
+                # Listed first, as a process that replaces another may get its descriptor.
+                for process in [p for source, p in self._processes.items() if source in ready]:
+                    self._hear_process(process)
+                if self._link and self._link.socket in ready:
+                    for frame in self._link.receive():
+                        self._hear_coordinator(self._link, frame)
                 if time.monotonic() - self._ticked >= _TICK_SECONDS:
                     self._tick()
                 self._hand_out()
@@ -137,8 +139,7 @@ class Supervisor:
         self._heard = time.monotonic()
         self._poller.register(self._link.socket, zmq.POLLIN)
 
-    def _hear_coordinator(self, link: Link) -> None:
-        frame = link.socket.recv()
+    def _hear_coordinator(self, link: Link, frame: bytes) -> None:
         self._heard = time.monotonic()
         try:
             message = decode(frame)
@@ -170,8 +171,6 @@ class Supervisor:
 
     def _hear_process(self, process: Process) -> None:
         try:
-            if not process.channel.poll():
-                return  # the descriptor was another process's when it was polled
             frame = process.channel.recv_bytes()
         except (EOFError, OSError):
             self._replace(process, "crash")
@@ -197,7 +196,7 @@ class Supervisor:
             raise InputError(message.error)
         if isinstance(message, Heartbeat):
             process.ready, self._offer, self._failed_starts = True, self._offer or message, 0
-            self._tick()
+            self._ticked -= _TICK_SECONDS  # so that it joins at once
 
     def _hand_out(self) -> None:
         for process in self._processes.values():

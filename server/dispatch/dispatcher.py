@@ -36,6 +36,7 @@ from cladon.server.dispatch.scheduler import BREEDING_SECONDS, Scheduler
 log = structlog.get_logger()
 
 _MESSAGES_IN_A_TURN = 64
+_NOW, _NOW_WITH_MORE = int(zmq.NOBLOCK), int(zmq.NOBLOCK | zmq.SNDMORE)  # enums are slow to combine
 
 
 class _WorkerKey:
@@ -100,7 +101,7 @@ class Dispatcher:
                 platform=worker.info.platform,
                 tasks=worker.info.tasks,
                 processes=worker.info.processes,
-                busy=len(worker.leases),
+                busy=min(len(worker.leases), worker.info.processes),
                 evaluations=worker.evaluations,
                 rate=worker.meter.rate,
                 load=min(1.0, worker.meter.busy / max(1, worker.info.processes)),
@@ -133,13 +134,16 @@ class Dispatcher:
 
     def _receive(self) -> None:
         for _ in range(_MESSAGES_IN_A_TURN):
-            if not self._readable:
-                return
-            sender, *frames = self._socket.recv_multipart(zmq.NOBLOCK)
             try:
-                if len(frames) != 1:
-                    raise MalformedError(f"expected one frame, got {len(frames)}")
-                self._handle(sender, decode(frames[0]))
+                sender = self._socket.recv(_NOW)
+            except zmq.Again:
+                return
+            frame = self._socket.recv(_NOW, copy=False)
+            try:
+                if frame.more:
+                    self._socket.recv_multipart(_NOW)
+                    raise MalformedError("expected one frame, got more")
+                self._handle(sender, decode(frame.bytes))
             except MalformedError as error:
                 self.counts["malformed"] += 1
                 log.warning("dropped a malformed message", worker=sender.hex(), why=str(error))
@@ -195,8 +199,8 @@ class Dispatcher:
 
     def _send(self, worker: bytes, message: Message) -> bool:
         try:
-            self._socket.send(worker, zmq.NOBLOCK | zmq.SNDMORE)
-            self._socket.send(encode(message), zmq.NOBLOCK)
+            self._socket.send(worker, _NOW_WITH_MORE)
+            self._socket.send(encode(message), _NOW)
         except zmq.ZMQError:
             return False
         return True

@@ -23,6 +23,9 @@ log = structlog.get_logger()
 BREEDING_SECONDS = 0.02
 _OVERDUE = 4  # times as long as another worker should need
 _COPIES = 3
+# Batches this quick are sent ahead, so that a round trip and a wake-up are shared between many.
+_QUICK_SECONDS = 0.0005
+_AHEAD = 32  # leases for each process
 
 
 class Scheduler:
@@ -34,6 +37,7 @@ class Scheduler:
         self._shares = Shares()
         self._backlog: set[Order] = set()
         self._idle: dict[bytes, Worker] = {}
+        self._hungry: dict[Worker, Order] = {}  # each has just done a quick batch for that run
         self.held: dict[bytes, tuple[Order, float]] = {}  # waiting for that run, since then
         # A random start, so that no lease from an earlier start of the coordinator is honoured.
         self._lease_ids = itertools.count(secrets.randbits(62))
@@ -66,6 +70,7 @@ class Scheduler:
             self.revoke(worker, lease, now)
         self.roster.remove(worker)
         self._idle.pop(worker.id, None)
+        self._hungry.pop(worker, None)
         self.held.pop(worker.id, None)
         for order in self.orders:
             order.forget(worker.id)
@@ -84,6 +89,23 @@ class Scheduler:
         while self._idle and (match := self._match()):
             order, work, worker = match
             yield worker, self._lease(order, self._take_batch(order, work, worker), worker, now)
+        while self._hungry:
+            worker, order = self._hungry.popitem()
+            most = min(_AHEAD * worker.info.processes, limits.PROCESSES)
+            while len(worker.leases) < most and self._may_send_ahead(worker, order):
+                batch = self._take_batch(order, order.queue[0], worker)
+                yield worker, self._lease(order, batch, worker, now)
+
+    def _may_send_ahead(self, worker: Worker, order: Order) -> bool:
+        """Only where no other study, no larger batch and no retry could do better."""
+        if not order.queue or worker.id not in self.roster.suitable(order)[0]:
+            return False
+        if any(other.study != order.study for other in self._backlog):
+            return False
+        work = order.queue[0]
+        largest = min(work.left, self._largest_batch)
+        quick = order.pace(worker.id, work.kind).estimate(largest)
+        return 0 < quick < _QUICK_SECONDS and not work.failures
 
     def _match(self) -> tuple[Order, Work, Worker] | None:
         for order in self._shares.in_line(self._backlog):
@@ -149,7 +171,7 @@ class Scheduler:
         self._shares.serve(order)
         self._shares.charge(order, estimate)
         self.held.pop(worker.id, None)
-        del self._idle[worker.id]
+        self._idle.pop(worker.id, None)
         if worker.has_room:
             self._idle[worker.id] = worker  # at the back, so that batches spread over machines
 
@@ -182,6 +204,8 @@ class Scheduler:
         except WrongShapeError as error:
             log.warning("results refused", run=order.run, worker=worker.id.hex(), why=str(error))
             self._fail(order, work, worker, "error", f"The worker's results were refused: {error}.")
+        if reply.seconds < _QUICK_SECONDS:
+            self._hungry[worker] = order
         if self._backlog and not order.queue and not order.leases:
             self.held[worker.id] = order, now
 
@@ -245,5 +269,6 @@ class Scheduler:
             lease.work.out -= 1
             worker.seconds += now - lease.since
             self._shares.charge(lease.order, now - lease.since - lease.charged)
-            self._idle[worker.id] = worker
+            if worker.has_room:
+                self._idle[worker.id] = worker
         return lease

@@ -181,3 +181,27 @@ def test_a_quick_study_that_pauses_to_breed_gets_its_half_beside_any_other(cost)
             heapq.heappush(events, (now + breeding, study, None))
     assert spent["other"] / now == pytest.approx(0.5, abs=0.08)
     assert spent["quick"] / now > 0.28  # two thirds of its half, as it breeds for the other third
+
+
+@pytest.mark.parametrize(("seconds", "leases"), [(1e-5, 32), (0.1, 1)])
+def test_only_very_quick_batches_are_sent_ahead(seconds, leases):
+    scheduler = Scheduler(batch_size=1)
+    worker = join(scheduler, "a")
+    place(scheduler, 100)
+    ((_, first),) = scheduler.assign(0)
+    scheduler.settle(worker, done(first, seconds), 0)
+    assert len(list(scheduler.assign(0))) == leases
+
+
+def test_an_overdue_batch_is_copied_and_the_first_result_counts():
+    scheduler = Scheduler()
+    slow = join(scheduler, "slow")
+    _, mail = place(scheduler, 1)
+    ((_, original),) = scheduler.assign(0)
+    join(scheduler, "idle")
+    assert not list(scheduler.back_up(9, patience=10))
+    ((idle, copy),) = scheduler.back_up(11, patience=10)
+    scheduler.settle(idle, done(copy), 12)
+    assert not slow.leases[original.lease].wanted
+    scheduler.settle(slow, done(original), 13)
+    assert answered(mail) == [0]
