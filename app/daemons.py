@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
@@ -23,6 +24,9 @@ def serve(options: ServiceOptions, on_ready: Callable[[], None]) -> None:
         for number in STOP_SIGNALS:
             asyncio.get_running_loop().add_signal_handler(number, signalled.set)
         async with serving(options):
+            # A full collection would walk every library's objects while requests wait.
+            gc.freeze()
+            gc.set_threshold(20_000)
             on_ready()
             await signalled.wait()
 

@@ -1,7 +1,6 @@
 """The actor that takes one run from its checkpoint to its end."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Callable
 
@@ -18,14 +17,14 @@ from cladon.protocol.status import Phase, RunStatus
 from cladon.protocol.table import Table
 from cladon.server.database import UnwritableError
 from cladon.server.dispatch.dispatcher import Dispatcher
-from cladon.server.dispatch.order import Answered, Blamed, Delivery, Order, Unservable
-from cladon.server.progress import Progress, RunFailedError
+from cladon.server.dispatch.order import Answered, Blamed, Order
+from cladon.server.mailbox import Mailbox
+from cladon.server.progress import Jobs, Progress, RunFailedError
 from cladon.server.store import Checkpoint, Store
 from cladon.server.storekeeper import Storekeeper
 
 log = structlog.get_logger()
 
-_TICK_SECONDS = 0.25  # how often a run with no mail looks at the clock
 _RETRY_SECONDS = 1
 
 
@@ -41,10 +40,9 @@ class Run:
     ) -> None:
         self._experiment, self.stored = experiment, status
         self._dispatcher, self._store, self._publish = dispatcher, store, publish
-        # Each delivery settles at least one row that is in flight, so this never fills.
-        self._mailbox: asyncio.Queue[Delivery] = asyncio.Queue(2 * limits.EVALUATIONS_IN_FLIGHT)
+        self._mailbox = Mailbox()
         task = experiment.task_of(status["treatment"])
-        self._order = Order(status["id"], study, task, self._mailbox.put_nowait)
+        self._order = Order(status["id"], study, task, self._mailbox.put)
         self._log = log.bind(run=status["id"], treatment=status["treatment"])
         self._progress: Progress | None = None
         self._seconds, self._ticked = status["seconds"], 0.0
@@ -58,6 +56,7 @@ class Run:
         """Have `work` save and return, leaving the run in that phase unless it ends first."""
         if self._halted_as in (None, "queued"):
             self._halted_as = phase
+        self._mailbox.wake()
 
     async def work(self) -> None:
         self._log.info("run started", generation=self.stored["generations"])
@@ -101,26 +100,33 @@ class Run:
 
         mail: list[Answered | Blamed] = []
         saved_at = self._ticked = time.monotonic()
-        unsaved = False
+        unsaved, known = False, None
         while True:
             processes = self._dispatcher.scheduler.roster.suitable(self._order)[1]
             now = time.monotonic()
             self._seconds += now - self._ticked if processes else 0  # waiting isn't active time
             self._ticked = now
-            jobs = await asyncio.to_thread(progress.advance, mail, processes or 1, self._seconds)
+            jobs: Jobs = []
+            if mail or processes != known or plan.settings.stop.seconds:
+                jobs = await asyncio.to_thread(
+                    progress.advance, mail, processes or 1, self._seconds
+                )
+            known = processes
             if progress.done:
                 return "finished"
             if self._halted_as:
                 return self._halted_as
             for kind, rows in jobs:
                 self._dispatcher.submit(self._order, kind, rows)
+                if kind == "evaluate" and plan.settings.algorithm.steps_in_flight == 1:
+                    self._mailbox.hold_for(len(rows))
             waiting_for = None if processes else self._order.task.wanted
             self._publish(self._current("running") | {"waiting_for": waiting_for})
             unsaved = unsaved or bool(mail)
             if unsaved and now - saved_at >= limits.CHECKPOINT_SECONDS:
                 await self._save("running")
                 saved_at, unsaved = now, False
-            mail = await self._collect()
+            mail = await self._mailbox.collect()
 
     async def _make_plan(self) -> Plan | None:
         task = self._order.task.describe() or await self._ask_for_description()
@@ -132,7 +138,7 @@ class Run:
     async def _ask_for_description(self) -> Description | None:
         self._dispatcher.submit(self._order, "describe", Table({"id": np.zeros(1, np.int64)}))
         while not self._halted_as:
-            for delivery in await self._collect():
+            for delivery in await self._mailbox.collect():
                 if isinstance(delivery, Blamed):
                     raise RunFailedError(f"The task can't describe itself:\n{delivery.error}")
                 try:
@@ -140,20 +146,6 @@ class Run:
                 except ValidationError as error:
                     raise RunFailedError(f"The task's description is invalid: {error}") from None
         return None
-
-    async def _collect(self) -> list[Answered | Blamed]:
-        """All the mail there is, waiting a tick at most."""
-        deliveries = []
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_TICK_SECONDS):
-                deliveries.append(await self._mailbox.get())
-        deliveries += [self._mailbox.get_nowait() for _ in range(self._mailbox.qsize())]
-        mail = []
-        for delivery in deliveries:
-            if isinstance(delivery, Unservable):
-                raise RunFailedError(f"No worker can run this task:\n{delivery.error}")
-            mail.append(delivery)
-        return mail
 
     def _current(self, phase: Phase) -> RunStatus:
         status = self.stored
