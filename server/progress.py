@@ -31,12 +31,15 @@ class Progress:
     def __init__(self, plan: Plan, saved: bytes | None, status: RunStatus) -> None:
         state, samples = checkpoint.load(saved) if saved else (None, None)
         self.plan, self._status = plan, status.copy()
+        if state and not status["error"]:
+            state.failed_in_a_row = 0  # it is having another try after it failed
         plan.settings.check_known(plan.task)
         self._evolution = (NoisyEvolution if plan.task.noisy else Evolution)(plan, state)
         self._history = History(plan, self._evolution.genome_columns, samples)
         self._arrays: dict[str, Array] = {}
         self._ending = self._finalized = False
         self._retrospect: Retrospect  # once it is ending
+        self._record(self._evolution.catch_up(), status["seconds"])
         if plan.settings.algorithm.steps_in_flight is None:
             self._spoil("steady state without lag takes results in the order of their arrival")
 

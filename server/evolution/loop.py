@@ -109,12 +109,20 @@ class Evolution:
 
     def tell(self, results: Table) -> list[Generation]:
         """Take results for one step, in any grouping and order. Returns the generations it ends."""
+        if self.finished:
+            return []  # a later stop would ask for them again
         steps = self.state.steps
         index = bisect_right(steps, results["id"][0], key=lambda step: step.first_id) - 1
         if index < 0 or results["id"][0] > steps[index].rows["id"][-1]:
             return []  # that step has been folded in already
         self._untold -= steps[index].tell(results)
         return self.fold(0 if self._lag or self.plan.task.noisy else index)
+
+    def catch_up(self) -> list[Generation]:
+        """After a restart, fold in what an earlier stop left complete."""
+        if self._lag:
+            self._breed_while_room(1)
+        return self.fold()
 
     def fold(self, index: int = 0) -> list[Generation]:
         """Fold in complete steps from `index` on, up to the first that is still out."""

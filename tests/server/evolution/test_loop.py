@@ -121,3 +121,24 @@ def test_the_statistics_are_the_same_whether_measured_with_fitness_or_afterwards
             "behavioral_diversity": (bits[:, None] != bits).sum() / pairs,
         }
     )
+
+
+@pytest.mark.parametrize("algorithm", [LAGGED, FREE])
+@pytest.mark.parametrize("budget", [39, 99])
+def test_a_run_that_stopped_at_its_fitness_with_steps_out_can_go_on(algorithm, budget):
+    plan = retina_plan(algorithm=algorithm, stop={"evaluations": budget, "fitness": 2})
+    evolution, evaluator = Evolution(plan), retina_evaluator(plan)
+    evolution.tell(evaluator.evaluate(*evolution.ask())[0])
+    first, *rest = (evaluator.evaluate(rows)[0] for rows in evolution.ask(processes=2))
+    for results in (*rest[1:], first.with_columns({"fitness": np.full(5, 2.0)}), rest[0]):
+        evolution.tell(results)
+    assert evolution.finished
+
+    evolution = Evolution(
+        retina_plan(algorithm=algorithm, stop={"evaluations": budget}), evolution.state
+    )
+    evolution.catch_up()
+    while steps := evolution.ask():
+        for rows in steps:
+            evolution.tell(evaluator.evaluate(rows)[0])
+    assert evolution.state.folded == budget
