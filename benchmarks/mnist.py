@@ -51,7 +51,7 @@ class PlainLoop:
     def _fitness(self, painters):
         task, taught = self._task, len(self._labels)
         with torch.no_grad():
-            model = plain.extractor(list(self._paint(painters)), self._shape)
+            model = plain.extractor(list(self._paint(painters)), self._shape, task.mean)
             features = model(self._pixels) / self._shape.height
         head = plain.trained_head(task.start, features[:taught], self._labels, task.settings.epochs)
         outputs = head(features[taught:]).cpu().numpy()

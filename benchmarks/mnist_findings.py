@@ -22,7 +22,9 @@ METRICS = {
 def report(study):
     for treatment in dict.fromkeys(run.treatment for run in study.runs):
         runs = [run for run in study.runs if run.treatment == treatment and run.metrics]
-        print(f"{treatment}: {len(runs)} runs of {runs[0].evaluations if runs else 0:,} evaluations")
+        print(
+            f"{treatment}: {len(runs)} runs of {runs[0].evaluations if runs else 0:,} evaluations"
+        )
         rows = {
             words: [100 * run.metrics[name] for run in runs if name in run.metrics]
             for name, words in METRICS.items()

@@ -179,17 +179,26 @@ class Mnist(TaskSettings):
             layers=self.layers,
             tracked=["test_accuracy", "small_head_accuracy"][: len(self.samples)],
             defaults={
-                "encoding": _MNIST_ENCODING,
+                "encoding": self._encoding(),
                 "algorithm": {"name": "neat", "population": 64},
                 "stop": {"evaluations": 32_000},
             },
         )
 
-
-_MNIST_ENCODING: Document = {
-    "name": "hyperneat",
-    "output_function": "sine",
-    "initial_nodes": 8,
-    "weight_scale": 1,
-    "bias_scale": 1,
-}
+    def _encoding(self) -> Document:
+        """Chosen on held-out training images. A direct network does best while nearly linear."""
+        cnn, features = self.substrate == "cnn", self.mode == "features"
+        return {
+            "name": "hyperneat",
+            "weight_scale": (1 if cnn else 2) if features else (0.6 if cnn else 1.4),
+            "bias_scale": 1 if cnn and features else 0,
+            "output_function": "sine",
+            "initial_nodes": 8,
+            "perturbation": "gaussian",
+            "sigma": 0.25,
+            "change_weight": 0.1 if features else 0.05,
+            "change_bias": 0.05,
+            "change_function": 0.01,
+            "add_link": 0.5,
+            "add_node": 0.2,
+        }

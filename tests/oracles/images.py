@@ -57,7 +57,7 @@ def loaded(module, weight, bias):
     return module
 
 
-def extractor(weights_and_biases, shape):
+def extractor(weights_and_biases, shape, mean):
     """A model of images (n, 1, 28, 28) with pixels from 0 to 255."""
     modules = []
     for (weight, bias), (below, layer) in zip(
@@ -70,7 +70,7 @@ def extractor(weights_and_biases, shape):
         else:
             modules += [nn.Flatten(), loaded(nn.Linear(*weight.shape[::-1]), weight, bias), squash]
     margin, model = nn.ZeroPad2d((shape.layers[0].side - 28) // 2), nn.Sequential(*modules)
-    return lambda pixels: model.to(pixels.device)(margin(pixels) * (1.275 / 255) - 0.1)
+    return lambda pixels: model.to(pixels.device)(margin((pixels - mean) * (1.275 / 255)))
 
 
 def trained_head(start, features, labels, epochs):

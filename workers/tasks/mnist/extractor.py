@@ -10,24 +10,21 @@ from cladon.protocol.images import SIDE, Architecture
 from cladon.workers.tasks.mnist.painting import Stage
 from cladon.workers.tasks.mnist.tensors import aligned, bipolar_sigmoid_
 
-BACKGROUND, INK = -0.1, 1.175  # LeNet-5's
+CONTRAST = 1.275 / 255  # LeNet-5's, between ink and background
 
 # Images times networks in one block: what a CPU's cache holds, or what keeps a GPU busy.
 _CPU_CONVOLUTIONS, _GPU_CONVOLUTIONS = 2**7, 2**12
 _DENSE_IMAGES = 2**11
 
 
-def as_input(pixels: Tensor, side: int, dtype: torch.dtype) -> Tensor:
-    """uint8 (images, 28, 28) as (images, 1, side, side), with blanks added for alignment."""
-    margin, blanks = (side - SIDE) // 2, aligned(len(pixels)) - len(pixels)
-    padded = functional.pad(pixels, (margin, margin, margin, margin, 0, blanks))
-    return (padded[:, None] * ((INK - BACKGROUND) / 255) + BACKGROUND).to(dtype)
-
-
 class Extractor:
     """Inside, a neuron's output is tanh(x / 2): its height and slope are moved into the weights."""
 
-    def __init__(self, stages: Sequence[Stage], shape: Architecture, dtype: torch.dtype) -> None:
+    def __init__(
+        self, stages: Sequence[Stage], shape: Architecture, mean: Tensor, dtype: torch.dtype
+    ) -> None:
+        """`mean` is the mean image. Unless it is taken away, one class tends to win everywhere."""
+        self._mean = mean
         self._count, self._dtype, self._side = len(stages[0].weight), dtype, shape.layers[0].side
         self._convolutions: list[tuple[Tensor, Tensor]] = []
         self._dense: list[tuple[Tensor, Tensor]] = []
@@ -51,9 +48,15 @@ class Extractor:
             blocks.append(last[..., : len(block)])
         return torch.cat(blocks, dim=2).float()
 
+    def inputs(self, pixels: Tensor) -> Tensor:
+        """uint8 (images, 28, 28) as (images, 1, side, side), with blanks added for alignment."""
+        margin, blanks = (self._side - SIDE) // 2, aligned(len(pixels)) - len(pixels)
+        centred = ((pixels - self._mean) * CONTRAST).to(self._dtype)
+        return functional.pad(centred, (margin, margin, margin, margin, 0, blanks))[:, None]
+
     def layers(self, pixels: Tensor) -> Iterator[Tensor]:
         """The fully connected layers, each as (networks, neurons, aligned images)."""
-        images = as_input(pixels, self._side, self._dtype)
+        images = self.inputs(pixels)
         if self._convolutions:
             budget = _CPU_CONVOLUTIONS if images.is_cpu else _GPU_CONVOLUTIONS
             blocks = torch.split(images, aligned(budget // self._count))

@@ -21,6 +21,7 @@ MOMENTUM, DECAY = 0.9, 0.999  # Adam's betas
 SMALLEST_DEVIATION = 1e-3  # added to a feature's own, so that a constant one stays 0
 
 FULL_EPOCHS, FULL_BATCH, FULL_RATE = 20, 256, 0.02  # for the whole training set
+RIDGE = 0.2  # added to the correlations' eigenvalues when those features are whitened
 
 
 class Start(NamedTuple):
@@ -45,6 +46,7 @@ class Heads:
         self._mean = features.mean(dim=2, keepdim=True)
         deviation = (features - self._mean).square_().mean(dim=2, keepdim=True).sqrt_()
         self._scale = 1 / (deviation + SMALLEST_DEVIATION)
+        self._whitening: Tensor | None = None
 
         # bfloat16 is multiplied in pairs, so both widths are even. One more hidden neuron is held
         # at 1 for the outputs' biases: it is so saturated that it never learns.
@@ -76,7 +78,14 @@ class Heads:
         return self
 
     def train_fully(self, features: Tensor, labels: Tensor, rng: np.random.Generator) -> Self:
-        """Shuffled minibatches at a rate that falls to 0, for more images than one step suits."""
+        """Shuffled minibatches at a rate that falls to 0, for more images than one step suits.
+
+        The features are whitened first, as a CPPN makes many that are nearly alike. That is a
+        linear map, so it changes how fast a head learns and not what it can express.
+        """
+        standard = self._standard(features)
+        values, vectors = torch.linalg.eigh(standard @ standard.mT / len(labels))
+        self._whitening = vectors * (values[:, None] + RIDGE).rsqrt() @ vectors.mT
         transposed, targets = self._inputs(features).mT.contiguous(), self._targets(labels)
         steps = FULL_EPOCHS * math.ceil(len(labels) / FULL_BATCH)
         for _ in range(FULL_EPOCHS):
@@ -90,12 +99,16 @@ class Heads:
         """The outputs over their height: float32 (networks, classes, images)."""
         return self._forward(self._inputs(features))[1][..., : features.shape[2]].float()
 
+    def _standard(self, features: Tensor) -> Tensor:
+        standard = (features - self._mean).mul_(self._scale)
+        return standard if self._whitening is None else self._whitening @ standard
+
     def _inputs(self, features: Tensor) -> Tensor:
         """Standardised, with a row of ones. An image added for alignment is 0, and has no error."""
         count, width, images = features.shape
         shape = count, self._layers[0].shape[2], aligned(images)
         inputs = features.new_zeros(shape, dtype=self._dtype)
-        inputs[:, :width, :images] = (features - self._mean).mul_(self._scale)
+        inputs[:, :width, :images] = self._standard(features)
         inputs[:, width, :images] = 1
         return inputs
 

@@ -15,7 +15,7 @@ from cladon.protocol.table import Array
 from cladon.protocol.tasks import Mnist
 from cladon.workers.task import Findings, Scores, Task
 from cladon.workers.tasks.mnist import data
-from cladon.workers.tasks.mnist.extractor import Extractor, as_input
+from cladon.workers.tasks.mnist.extractor import Extractor
 from cladon.workers.tasks.mnist.heads import Heads, Start
 from cladon.workers.tasks.mnist.painting import Stage, gaussian, paint
 from cladon.workers.tasks.mnist.scoring import composite_fitness, confusion
@@ -47,6 +47,7 @@ class MnistTask(Task[Mnist]):
         self.samples = Samples(samples[0], samples[-1])
         # Here, a device that is missing is the worker's failure and no genome's.
         self._pixels = self._tensor(np.concatenate([sample.pixels for sample in samples]))
+        self.mean = self._tensor(self._data.training.pixels.mean(axis=0, dtype=np.float32))
         self._labels = self._tensor(samples[0].labels)
 
     def describe(self) -> Description:
@@ -68,7 +69,7 @@ class MnistTask(Task[Mnist]):
     def respond(self, painters: Painters) -> Tensor:
         """A chunk's outputs for the scoring images, from -1 to 1: (chunk, classes, images)."""
         stages = paint(painters, self._device, self._chunk)
-        values = Extractor(stages, self._shape, self._dtype)(self._pixels)
+        values = Extractor(stages, self._shape, self.mean, self._dtype)(self._pixels)
         if not self._learns:
             return values
         split = len(self._labels)
@@ -98,7 +99,7 @@ class MnistTask(Task[Mnist]):
 
     def _test(self, stages: list[Stage]) -> dict[str, Array]:
         """The classes given to the test images, (networks, images), under each metric's name."""
-        extract = Extractor(stages, self._shape, self._dtype)
+        extract = Extractor(stages, self._shape, self.mean, self._dtype)
         test = extract(self._tensor(self._data.test.pixels))
         outputs = {"test_accuracy": test}
         if self._learns:
@@ -112,8 +113,11 @@ class MnistTask(Task[Mnist]):
     def _portrait(self, stages: list[Stage]) -> dict[str, Array]:
         """The first test image, and for each layer with an extent its kernels and its maps."""
         digit, layers = self._data.test.pixels[:1], self._shape.layers
-        extractor, pixels = Extractor(stages, self._shape, torch.float32), self._tensor(digit)
-        convolved = extractor.convolved(as_input(pixels, layers[0].side, torch.float32))
+        extractor, pixels = (
+            Extractor(stages, self._shape, self.mean, torch.float32),
+            self._tensor(digit),
+        )
+        convolved = extractor.convolved(extractor.inputs(pixels))
         values = [maps[0] for maps in convolved] + [v[0, :, 0] for v in extractor.layers(pixels)]
         arrays = {"digit": digit[0], "label": self._data.test.labels[:1]}
         for index, (stage, maps) in enumerate(zip(stages, values, strict=True), start=1):

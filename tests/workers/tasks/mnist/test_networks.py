@@ -57,7 +57,7 @@ def test_an_evaluation_agrees_with_torch_nn_and_autograd(folder, substrate, mode
     scores, stages = task.evaluate(networks, np.arange(3)), paint(networks.painters, CPU, 3)
     shape, outputs = architecture(substrate), task.respond(networks.painters).cpu()
     for index in range(3):
-        model = oracle.extractor([(w[index], b[index]) for w, b in stages], shape)
+        model = oracle.extractor([(w[index], b[index]) for w, b in stages], shape, task.mean.cpu())
         taught, scored = (
             model(torch.tensor(sample.pixels)[:, None].float()).detach() for sample in task.samples
         )
