@@ -7,6 +7,7 @@ import numpy as np
 
 from cladon.analysis import statistics
 from cladon.analysis.records import Record, Records, Treatment
+from cladon.analysis.wording import in_words
 from cladon.protocol.table import Array
 
 LONGEST_ON_A_LINEAR_AXIS = 5_000  # generations
@@ -21,7 +22,8 @@ class Quantity(NamedTuple):
     meaning: str
 
 
-QUANTITIES = (
+SOLVED = Quantity("solved", "Runs solved (%)", "", "The share of runs that have solved the task.")
+_RECORDED = (
     Quantity("fitness", "Best fitness", "best_fitness", "The champion's fitness."),
     Quantity("q", "Champion's Q", "champion_q", "The champion's modularity."),
     Quantity(
@@ -53,6 +55,7 @@ class Curve(NamedTuple):
     low: Array
     high: Array
     runs: Array  # how many have a value
+    control: float = math.nan  # what the task measured of random weights
 
     @property
     def firm(self) -> Array:
@@ -75,36 +78,82 @@ class Mark(NamedTuple):
     corrected: float
 
 
-def curves(records: Records, quantity: Quantity) -> list[Curve]:
-    """One for each treatment that has this quantity."""
+def curves(records: Records) -> dict[Quantity, list[Curve]]:
+    """For each quantity that the study has, a curve for each treatment that has it."""
     recorded = [run.history["generation"] for t in records.started for run in t.started]
     generations = np.unique(np.concatenate([[0], *recorded]))
-    found = (_curve(treatment, quantity, generations) for treatment in records.started)
-    return [curve for curve in found if len(curve.generations)]
+    found = {q: [_curve(t, q, generations) for t in records.started] for q in _RECORDED}
+    if len(records.runs) > 1:
+        found[SOLVED] = [
+            _solved(t, t.target, generations) for t in records.started if t.target is not None
+        ]
+    names = dict.fromkeys(name for t in records.started if t.plan for name in t.plan.task.tracked)
+    for index, name in enumerate(names, start=1):
+        meaning = "As measured of earlier champions. A dashed line is what random weights score."
+        quantity = Quantity(f"metric-{index}", in_words(name), name, meaning)
+        found[quantity] = [_tracked(treatment, name) for treatment in records.started]
+    found = {q: [curve for curve in own if len(curve.generations)] for q, own in found.items()}
+    return {quantity: own for quantity, own in found.items() if own}
+
+
+def _aligned(columns: list[tuple[Array, Array]], generations: Array) -> tuple[Array, Array, Array]:
+    """Each run's (generations, values) on one axis, where each run ends, and what runs share.
+
+    A run's last row falls between the generations that all record, and can't stand for the rest.
+    """
+    values, ends = np.full((len(columns), len(generations)), np.nan), np.zeros((len(columns), 1))
+    for row, (own, column) in enumerate(columns):
+        values[row, np.searchsorted(generations, own)], ends[row] = column, own.max(initial=0)
+    going = ends > generations
+    shared = 2 * (going & ~np.isnan(values)).sum(axis=0) > going.sum(axis=0)
+    return values, ends, shared | ~going.any(axis=0)
+
+
+def _summed_up(treatment: Treatment, generations: Array, values: Array, shared: Array) -> Curve:
+    kept = np.flatnonzero(shared & ~np.isnan(values).all(axis=0))
+    if len(kept) > _POINTS:
+        kept = kept[_spread(generations[kept], generations[-1], _POINTS)]
+    values = values[:, kept]
+    runs = np.count_nonzero(~np.isnan(values), axis=0)
+    return Curve(treatment, generations[kept], values, *statistics.median_band(values), runs)
 
 
 def _curve(treatment: Treatment, quantity: Quantity, generations: Array) -> Curve:
-    values = np.full((len(treatment.started), len(generations)), np.nan)
-    ends = np.zeros((len(values), 1))
-    for row, run in enumerate(treatment.started):
-        own = run.history["generation"]
-        values[row, np.searchsorted(generations, own)] = run.history[quantity.column]
-        ends[row] = own.max(initial=0)
-    # A run's last row falls between the generations that all record. It can't stand for the rest.
-    going = ends > generations
-    shared = 2 * (going & ~np.isnan(values)).sum(axis=0) > going.sum(axis=0)
-    shared |= ~going.any(axis=0)
+    histories = [run.history for run in treatment.started]
+    columns = [(history["generation"], history[quantity.column]) for history in histories]
+    values, ends, shared = _aligned(columns, generations)
     if quantity.column == "best_fitness":
         within_budget = generations <= _last_generation(treatment)
         for row, run in enumerate(treatment.started):
             if run.finished:
                 values[row, within_budget & (generations > ends[row])] = run.fitness
-    kept = np.flatnonzero(shared & ~np.isnan(values).all(axis=0))
-    if len(kept) > _POINTS:
-        kept = kept[_spread(generations[kept], generations[-1], _POINTS)]
-    values = 1 - values[:, kept] if quantity.key == "match" else values[:, kept]
-    runs = np.count_nonzero(~np.isnan(values), axis=0)
-    return Curve(treatment, generations[kept], values, *statistics.median_band(values), runs)
+    values = 1 - values if quantity.key == "match" else values
+    return _summed_up(treatment, generations, values, shared)
+
+
+def _solved(treatment: Treatment, target: float, generations: Array) -> Curve:
+    """Its `median` is a share of the counted runs. It has no values, and so gets no marks."""
+    times = np.sort([run.generation_reaching(target) for run in treatment.counted])
+    end: float = max(run.status["generations"] for run in treatment.counted)
+    if np.isfinite(times).all():
+        end = max(end, min(generations[-1], _last_generation(treatment)))
+    steps = times[np.isfinite(times)]
+    x = np.unique([0, *steps, *(steps - 1).clip(min=0), *np.linspace(0, end, 20).round()])
+    share, none = 100 * np.searchsorted(times, x, "right") / len(times), np.full(len(x), np.nan)
+    return Curve(
+        treatment, x, np.empty((0, len(x))), share, none, none, np.full(len(x), len(times))
+    )
+
+
+def _tracked(treatment: Treatment, name: str) -> Curve:
+    key, empty = f"{name}_by_generation", (np.empty(0), np.empty(0))
+    stored = [run.arrays for run in treatment.started]
+    columns = [(own["generations"], own[key]) if key in own else empty for own in stored]
+    generations = np.unique(np.concatenate([own for own, _ in columns]))
+    values, _, shared = _aligned(columns, generations)
+    controls = [run.status["metrics"].get(f"random_{name}", math.nan) for run in treatment.started]
+    (control,), _, _ = statistics.median_band(np.array(controls)[:, None])
+    return _summed_up(treatment, generations, values, shared)._replace(control=float(control))
 
 
 def _last_generation(treatment: Treatment) -> float:
@@ -127,7 +176,7 @@ def _spread(generations: Array, last: float, count: int) -> Array:
 def marks(records: Records, drawn: list[Curve]) -> list[Mark]:
     """Tests against the baseline along the curves, corrected within each generation."""
     base = next((curve for curve in drawn if curve.treatment is records.baseline), None)
-    if base is None:
+    if base is None or not base.values.size:
         return []
     others = [
         (

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cladon.analysis.records import Record, Records, Treatment
+from cladon.analysis.wording import in_words
 from cladon.protocol.table import Array
 
 _MOST_METRICS = 12
@@ -69,4 +70,6 @@ def _statistic(key: str, label: str) -> Measure:
 
 
 def _metric(name: str) -> Measure:
-    return Measure(f"metric:{name}", name, lambda run, _: run.status["metrics"].get(name, math.nan))
+    return Measure(
+        f"metric:{name}", in_words(name), lambda run, _: run.status["metrics"].get(name, math.nan)
+    )

@@ -34,6 +34,15 @@ class Record:
         columns = self.archive.history(self.id)
         return {name: np.array(values, float) for name, values in columns.items()}
 
+    @cached_property
+    def arrays(self) -> dict[str, Array]:
+        return self.archive.arrays(self.id) if self.finished else {}
+
+    @property
+    def has_stored(self) -> bool:
+        """A running run's status has a fitness before its first checkpoint."""
+        return not math.isnan(self.fitness) and len(self.history["generation"]) > 0
+
     def generation_reaching(self, target: float) -> float:
         """Infinity if it never has."""
         if not self.fitness >= target:
@@ -129,7 +138,7 @@ class Records:
     def _treatment(
         self, name: str, index: int, runs: list[Record], target: float | None
     ) -> Treatment:
-        started = [run for run in runs if run.status["digest"] and not math.isnan(run.fitness)]
+        started = [run for run in runs if run.has_stored]
         furthest = max(started, key=lambda run: run.status["evaluations"], default=None)
         plan = self.archive.plan(furthest.id) if furthest else None  # its stop is the latest
         color = treatment_color(index, len(self.experiment.treatment_names))

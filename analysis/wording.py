@@ -29,5 +29,10 @@ def label(name: str, width: int = 24) -> str:
     return name if len(name) <= width else f"{name[: width // 2]}…{name[1 - width // 2 :]}"
 
 
+def in_words(metric: str) -> str:
+    words = metric.replace("_", " ")
+    return words[:1].upper() + words[1:]
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

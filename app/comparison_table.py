@@ -14,6 +14,7 @@ _HEADERS = {
     "solved": "Solved",
     "generations_to_solve": "At gen.",
     "evaluations_to_solve": "At eval.",
+    "metric:test_accuracy": "Test acc.",
     "champion_q": "Q",
     "matches": "Match",
     "modular_diversity": "Mod. div.",

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cladon.protocol.errors import InputError
+
 if TYPE_CHECKING:
     from cladon.client.results import Study
 
@@ -45,11 +47,12 @@ def conclude(study: Study, folder: Path, *, as_json: bool) -> None:
     table = comparison_table(contents) if study.experiment.replicates > 1 else None
     outcome.print_study(study, as_json=as_json, table=table)
     outcome.say(f"Results: {folder}", stderr=as_json)
-    # PDFs would double the wait for a lone run, which is only a trial. `cladon report` adds them.
-    page = reporting.write_report(
-        contents, reporting.report_folder(folder, study), pdf=len(study.runs) > 1
-    )
-    outcome.say(f"Report: {page}", stderr=as_json)
+    try:
+        # PDFs would double the wait for a lone run, which is a trial. `cladon report` adds them.
+        target, pdf = reporting.report_folder(folder, study), len(study.runs) > 1
+        outcome.say(f"Report: {reporting.write_report(contents, target, pdf=pdf)}", stderr=as_json)
+    except InputError as error:  # the study itself is safe, and decides the exit status
+        outcome.say(str(error), stderr=True)
     if any(run.champion for run in study.runs) and (best := study.best).champion:
         title = (
             f"{study.name}: fitness {best.best_fitness:.4g} in generation {best.best_generation}"

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from cladon.analysis.caveats import caveats
 from cladon.analysis.comparison import Comparison, Estimate, compare, estimate, pairs
-from cladon.analysis.curves import QUANTITIES, Curve, Mark, Quantity, curves, marks
+from cladon.analysis.curves import Curve, Mark, Quantity, curves, marks
 from cladon.analysis.fronts import Front, front_of, objective_names
 from cladon.analysis.measures import measures
 from cladon.analysis.records import DRAWN_TREATMENTS, Record, Records
@@ -31,8 +31,7 @@ class Contents:
 
     @cached_property
     def curves(self) -> dict[Quantity, list[Curve]]:
-        found = {quantity: curves(self.records, quantity) for quantity in QUANTITIES}
-        return {quantity: own for quantity, own in found.items() if own}
+        return curves(self.records)
 
     @cached_property
     def marks(self) -> dict[Quantity, list[Mark]]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,8 +11,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from cladon.analysis import statistics
-from cladon.analysis.curves import LONGEST_ON_A_LINEAR_AXIS, Curve, Mark, Quantity
-from cladon.analysis.measures import time_to_solve
+from cladon.analysis.curves import LONGEST_ON_A_LINEAR_AXIS, SOLVED, Curve, Mark, Quantity
+from cladon.analysis.layout import drawable
 from cladon.analysis.palette import treatment_marker
 from cladon.analysis.records import Records, Treatment
 from cladon.analysis.wording import label
@@ -29,15 +29,20 @@ def curve_figure(
     heights = [0.06 + 0.115 * len(tested)] * bool(tested) + [0.42] * thinning
     last = max(curve.generations[-1] for curve in curves)
     figure, (axes, *strips) = _stack([c.treatment for c in curves], records, heights, last)
-    axes.set_ylabel(quantity.label)
+    axes.set_ylabel(label(quantity.label, 36))
+    if quantity is SOLVED:
+        axes.set_ylim(-2, 102)
     for order, curve in enumerate(curves):
         x, color = curve.generations, curve.treatment.color
-        if not np.isnan(curve.low).all():
-            axes.fill_between(x, curve.low, curve.high, curve.firm, color=color, alpha=0.16, lw=0)
+        median, low, high = drawable([curve.median, curve.low, curve.high])
+        if not np.isnan(low).all():
+            axes.fill_between(x, low, high, curve.firm, color=color, alpha=0.16, lw=0)
         if not curve.firm.all():
-            axes.plot(x, curve.median, color=color, linewidth=0.9, linestyle=":")
+            axes.plot(x, median, color=color, linewidth=0.9, linestyle=":")
         line = _line(curve.treatment, records, order / len(curves), curve.firm.sum())
-        axes.plot(x[curve.firm], curve.median[curve.firm], **line)
+        axes.plot(x[curve.firm], median[curve.firm], **line)
+        if not math.isnan(curve.control):
+            axes.axhline(curve.control, color=color, linewidth=0.9, linestyle=(0, (5, 3)))
         if thinning:
             strips[-1].step(x, curve.runs, where="pre", color=color, linewidth=1)
     if thinning:
@@ -45,22 +50,6 @@ def curve_figure(
         strips[-1].set(ylabel="Runs", ylim=(0, 1.1 * most), yticks=[0, most])
     if tested:
         _draw_marks(strips[0], tested, marks, records.baseline)
-    return figure
-
-
-def solved_figure(records: Records, treatments: list[Treatment]) -> Figure:
-    measure = time_to_solve(records)
-    unit: Literal["generations", "evaluations"] = (
-        "generations" if records.alike_in_size else "evaluations"
-    )
-    ends = [max(run.status[unit] for run in treatment.counted) for treatment in treatments]
-    figure, (axes,) = _stack(treatments, records, [], max(ends))
-    for order, (treatment, end) in enumerate(zip(treatments, ends, strict=True)):
-        times = np.sort(measure.values(treatment.counted, treatment))
-        x = np.unique([0, *times[np.isfinite(times)], *np.linspace(0, end, 40)])
-        line = _line(treatment, records, order / len(treatments), len(x))
-        axes.step(x, 100 * np.searchsorted(times, x, "right") / len(times), where="post", **line)
-    axes.set(ylabel="Runs solved (%)", ylim=(-2, 102), xlabel=unit.capitalize().removesuffix("s"))
     return figure
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from cladon.analysis.report.contents import Contents
-from cladon.analysis.report.curve_figures import curve_figure, solved_figure
+from cladon.analysis.report.curve_figures import curve_figure
 from cladon.analysis.report.final_figures import (
     fronts_figure,
     networks_figure,
@@ -14,7 +14,6 @@ from cladon.analysis.report.final_figures import (
     spread_figure,
 )
 from cladon.analysis.report.task_pictures import PICTURES
-from cladon.analysis.wording import number
 
 
 class Plate(NamedTuple):
@@ -36,11 +35,6 @@ def _progress(contents: Contents) -> Iterator[Plate]:
         if drawn := [curve for curve in curves if curve.treatment.name in names]:
             figure = curve_figure(records, quantity, drawn, contents.marks[quantity])
             yield Plate("progress", quantity.key, quantity.meaning, figure)
-    targets = dict.fromkeys(number(t.target) for t in contents.drawn if t.target is not None)
-    if targets and len(records.runs) > 1:
-        figure = solved_figure(records, [t for t in contents.drawn if t.target is not None])
-        caption = f"The share of runs that have reached a fitness of {' or '.join(targets)}."
-        yield Plate("progress", "solved", caption, figure)
 
 
 def _ends(contents: Contents) -> Iterator[Plate]:
@@ -80,6 +74,6 @@ def _task(contents: Contents) -> Iterator[Plate]:
     for treatment in contents.drawn:
         draw = PICTURES.get(treatment.plan.settings.task.name) if treatment.plan else None
         run = max(treatment.finished, key=lambda run: run.fitness, default=None)
-        if draw and run and (arrays := records.archive.arrays(run.id)):
-            for name, caption, figure in draw(arrays, run_name(records, treatment, run)):
+        if draw and run and run.arrays:
+            for name, caption, figure in draw(run.arrays, run_name(records, treatment, run)):
                 yield Plate("task", f"{name}-{treatment.index + 1}", caption, figure)

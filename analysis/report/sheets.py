@@ -60,7 +60,7 @@ def _tests(contents: Contents) -> Rows:
 
 
 def _curves(contents: Contents) -> Rows:
-    yield "quantity", "treatment", "generation", "median", "low", "high", "runs"
+    yield "quantity", "treatment", "generation", "value", "low", "high", "runs"
     for quantity, curves in contents.curves.items():
         for c in curves:
             for row in zip(c.generations, c.median, c.low, c.high, c.runs, strict=True):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from matplotlib.figure import Figure
 
+from cladon.analysis import digits
 from cladon.analysis.gait import Gait, footfall_diagram
 from cladon.protocol.table import Array
 
@@ -16,4 +17,10 @@ def _hexapod(arrays: Mapping[str, Array], title: str) -> Iterator[tuple[str, str
     yield "footfalls", caption, footfall_diagram(Gait.from_arrays(arrays), title)
 
 
-PICTURES: dict[str, Pictures] = {"hexapod": _hexapod}
+def _mnist(arrays: Mapping[str, Array], title: str) -> Iterator[tuple[str, str, Figure]]:
+    yield "confusion", f"{title}: how it classes the test images.", digits.confusion_matrix(arrays)
+    yield "kernels", f"{title}: the weights that its CPPN paints.", digits.kernels(arrays)
+    yield "feature-maps", f"{title}: its layers' answer to one image.", digits.feature_maps(arrays)
+
+
+PICTURES: dict[str, Pictures] = {"hexapod": _hexapod, "mnist": _mnist}

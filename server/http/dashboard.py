@@ -98,12 +98,10 @@ async def _analysis(
     request: web.Request, desk: web.AppKey[Desk], kind: str, media: str
 ) -> web.Response:
     id = await study_id(request)
-    live = request.app[COORDINATOR].live.get(id)
-    if live:
-        version: object = live.summary()["status"]
-    else:  # it may have been extended, and have ended again, since the last answer
-        ended = await request.app[COORDINATOR].status(id)
-        version = ended["status"], sum(run["evaluations"] for run in ended["runs"])
+    study = await request.app[COORDINATOR].status(id)
+    # A running study's answer is soon out of date anyway. Any other's must be its last word.
+    done = study["status"] != "running" and sum(run["evaluations"] for run in study["runs"])
+    version = study["status"], done
     status, body = await request.app[desk].ask(kind, id, version)
     return web.Response(
         status=status, body=body, content_type=media if status == 200 else "application/json"

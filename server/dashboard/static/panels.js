@@ -69,7 +69,7 @@ export function showHeader(study, busy) {
 }
 
 export function clearView() {
-  for (const id of ["treatments", "errors", "charts", "shown"]) put(id);
+  for (const id of ["treatments", "errors", "legend", "charts", "shown"]) put(id);
   put("caveats", quiet("Reading the study…"));
   notify("refusal", "");
   byId("progress").value = 0;
@@ -85,7 +85,7 @@ export function showView(view) {
     html(
       "tr",
       {},
-      html("th", {}, key(treatment, index), html("bdi", {}, treatment.name)),
+      html("th", { title: treatment.name }, key(treatment, index), html("bdi", {}, treatment.name)),
       html("td", {}, html("progress", { value: treatment.progress })),
       html("td", {}, treatment.finished),
       treatment.figures.map(([text, interval]) => html("td", {}, text, html("small", {}, interval))),
@@ -93,6 +93,9 @@ export function showView(view) {
   );
   const headers = html("tr", {}, head.map((text) => html("th", {}, text)));
   put("treatments", html("thead", {}, headers), html("tbody", {}, rows));
+  const keys = view.treatments.map((t, index) => t.best && html("span", {}, key(t, index), t.name));
+  put("legend", keys);
+  byId("legend").hidden = view.treatments.length < 2;
   const card = (chart) =>
     html("section", { class: "card" }, html("h2", {}, chart.label), curveChart(chart, view));
   put("charts", view.charts.map(card));
