@@ -6,6 +6,7 @@ from cladon.analysis import statistics
 from cladon.analysis.comparison import EVERY_PAIR_UP_TO, pairs
 from cladon.analysis.records import Records, Treatment
 from cladon.analysis.wording import counted
+from cladon.protocol.status import UNFINISHED
 
 
 def caveats(records: Records) -> list[str]:
@@ -16,13 +17,12 @@ def _incomplete(records: Records) -> Iterator[str]:
     counts, total = records.status["counts"], len(records.runs)
     if not records.started:
         yield "No run has stored a generation, so nothing can be concluded."
-    if left := [
-        f"{n:,} {phase}" for phase, n in counts.items() if phase not in ("finished", "failed")
-    ]:
-        yield (
-            f"The study is unfinished: of {counted(total, 'run')}, {', '.join(left)}. Its figures"
-            " are provisional. Runs that have ended may be the quickest rather than typical ones."
-        )
+    for phases, what in ((UNFINISHED, "yet to finish"), (("cancelled",), "cancelled")):
+        if left := sum(counts.get(phase, 0) for phase in phases):
+            yield (
+                f"The study is unfinished, with {left:,} of {counted(total, 'run')} {what}. Those"
+                " that have ended may be the quickest rather than typical ones."
+            )
     if failed := counts.get("failed"):
         yield (
             f"{failed:,} of {counted(total, 'run')} failed, and no test counts them. If failing"
@@ -48,6 +48,8 @@ def _too_few(records: Records) -> Iterator[str]:
             f"With one replicate there are no intervals and no tests, and {what} may be luck."
             " Set replicates to 10 or more."
         )
+    elif replicates < statistics.FEWEST_FOR_A_BAND:
+        yield "Two replicates are too few for an interval, or to show any difference."
     elif not family and len(records.treatments) > 1:
         yield "No two treatments have finished the same two replicates, so there are no tests."
     elif family and (fewest := min(len(a.finished_with(b)) for a, b in family)) < needed:

@@ -30,7 +30,7 @@ class Estimate(NamedTuple):
 
     @property
     def interval(self) -> str:
-        if math.isnan(self.low):
+        if not math.isfinite(self.low):
             return ""
         if self.is_share:
             return f"{self.low:.0%} to {self.high:.0%}"

@@ -15,6 +15,7 @@ _HEADERS = {
     "generations_to_solve": "At gen.",
     "evaluations_to_solve": "At eval.",
     "metric:test_accuracy": "Test acc.",
+    "metric:random_test_accuracy": "Random",
     "champion_q": "Q",
     "matches": "Match",
     "modular_diversity": "Mod. div.",

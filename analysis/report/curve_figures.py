@@ -120,4 +120,4 @@ def _draw_marks(axes: Axes, tested: list[Treatment], marks: list[Mark], base: Tr
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.set_ylabel(f"vs {label(base.name, 10)}", fontsize=6.5, rotation=-90, va="bottom")
-    axes.yaxis.set_label_coords(1.015, 0.5)
+    axes.yaxis.set_label_coords(1.022, 0.5)

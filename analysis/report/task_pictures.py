@@ -13,7 +13,7 @@ Pictures = Callable[[Mapping[str, Array], str], Iterator[tuple[str, str, Figure]
 
 
 def _hexapod(arrays: Mapping[str, Array], title: str) -> Iterator[tuple[str, str, Figure]]:
-    caption = "When each foot is on the ground, and the distance covered."
+    caption = f"{title}: when each foot is on the ground, and the distance covered."
     yield "footfalls", caption, footfall_diagram(Gait.from_arrays(arrays), title)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from cladon.analysis.caveats import caveats
 from cladon.analysis.comparison import estimate
-from cladon.analysis.curves import LONGEST_ON_A_LINEAR_AXIS, Curve, curves
+from cladon.analysis.curves import LONGEST_ON_A_LINEAR_AXIS, SOLVED, Curve, curves
 from cladon.analysis.fronts import front_of, objective_names
 from cladon.analysis.layout import drawable, drawing, size_in_words
 from cladon.analysis.measures import measures
@@ -55,7 +55,7 @@ class Viewer:
             ],
             "logarithmic_after": LONGEST_ON_A_LINEAR_AXIS,
             "charts": [
-                {"label": quantity.label, "curves": list(map(_curve, found[:DRAWN_TREATMENTS]))}
+                {"label": quantity.label, "spans": [0, 100] if quantity is SOLVED else [], "curves": list(map(_curve, found[:DRAWN_TREATMENTS]))}
                 for quantity, found in curves(records).items()
             ],
         }

@@ -100,8 +100,8 @@ async def _analysis(
     id = await study_id(request)
     study = await request.app[COORDINATOR].status(id)
     # A running study's answer is soon out of date anyway. Any other's must be its last word.
-    done = study["status"] != "running" and sum(run["evaluations"] for run in study["runs"])
-    version = study["status"], done
+    evaluations = sum(run["evaluations"] for run in study["runs"])
+    version = None if study["status"] == "running" else (study["status"], evaluations)
     status, body = await request.app[desk].ask(kind, id, version)
     return web.Response(
         status=status, body=body, content_type=media if status == 200 else "application/json"

@@ -54,7 +54,7 @@ def test_tests_use_only_the_replicates_that_both_treatments_finished(analyse):
     assert contents.estimates["B"]["solved"].text == "3/3"
     said = " ".join(contents.caveats)
     assert "1 of 12 runs failed" in said
-    assert "1 paused, 1 queued" in said
+    assert "2 of 12 runs yet to finish" in said
     assert "only 3 finished replicates in common, and it takes 4" in said
 
 

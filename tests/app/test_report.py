@@ -173,7 +173,7 @@ def test_a_running_study_is_reported_from_its_checkpoint(service, tmp_path):
     finally:
         study.delete()
     assert "fitness" in figures(page, "svg")
-    assert "1 running" in page.read_text()
+    assert "1 of 1 run yet to finish" in page.read_text()
 
 
 @pytest.mark.parametrize(

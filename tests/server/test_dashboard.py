@@ -125,7 +125,7 @@ def test_a_running_study_moves_and_the_buttons_steer_it(served, tab):
         page.click(f"#{button}")
         expect(page.locator("#phase")).to_have_text(phase)
         assert study.refresh().status == phase
-    expect(page.locator("#caveats")).to_contain_text("1 cancelled")
+    expect(page.locator("#caveats")).to_contain_text("1 of 1 run cancelled")
     expect(page.locator("#cancel")).to_be_disabled()
     assert not tab.complaints
 

@@ -24,7 +24,7 @@ function linear(values, from, to, { margin = 0.04, smallestStep = 0 } = {}) {
   const room = flat ? Math.abs(low) / 10 || 1 : (high - low) * margin;
   [low, high] = [low - room, high + room];
   const power = 10 ** Math.floor(Math.log10((high - low) / 5));
-  const round = [1, 2, 5, 10].map((k) => k * power).find((k) => (high - low) / k <= 6);
+  const round = [1, 2, 5, 10].map((k) => k * power).find((k) => (high - low) / k <= 7);
   const step = Math.max(round, smallestStep);
   const first = Math.ceil(low / step);
   const ticks = Array.from({ length: Math.floor(high / step) - first + 1 }, (_, k) => (first + k) * step);
@@ -54,14 +54,14 @@ function frame(x, y, xLabel, label) {
   );
 }
 
-export function curveChart({ label, curves }, view) {
+export function curveChart({ label, spans, curves }, view) {
   const last = Math.max(1, ...curves.map((curve) => curve.generations.at(-1)));
   const x =
     last > view.logarithmic_after
       ? logarithmic(last, LEFT, WIDTH - RIGHT)
       : linear([0, last], LEFT, WIDTH - RIGHT, { margin: 0, smallestStep: 1 });
   const values = curves.flatMap((curve) => [curve.median, curve.low, curve.high].flat());
-  const y = linear(values.filter(Number.isFinite), HEIGHT - BOTTOM, TOP);
+  const y = linear([...spans, ...values.filter(Number.isFinite)], HEIGHT - BOTTOM, TOP);
   const chart = frame(x, y, "Generation", label);
   const lines = [];
   for (const curve of curves) {
