@@ -1,9 +1,8 @@
-"""Where to draw things: chiefly a network's neurons (Clune et al. 2013)."""
+"""Where to draw a network's neurons (Clune et al. 2013)."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from cladon.analysis.wording import counted
 from cladon.protocol.champion import NetworkDocument
@@ -35,12 +34,6 @@ def drawing(network: NetworkDocument) -> Drawing | None:
         weights,
         (0.4 + 1.6 * abs(weights) / abs(weights).max(initial=1e-12)) * crowding,
     )
-
-
-def drawable(values: ArrayLike) -> Array:
-    """A task may use the largest float as a penalty, and an axis that long would overflow."""
-    values = np.asarray(values, float)
-    return np.where(np.isfinite(values), values.clip(-1e300, 1e300), np.nan)
 
 
 def size_in_words(network: NetworkDocument) -> str:

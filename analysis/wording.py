@@ -13,6 +13,8 @@ def number(value: float) -> str:
 
 
 def p_value(p: float) -> str:
+    if f"{p:.2g}" == "0.05":  # which side of the level it is on must show
+        return f"{math.floor(p * 1e4) / 1e4:.4f}"
     return f"{p:.2g}" if p >= 1e-3 else f"{p:.0e}".replace("e-0", "e-")
 
 

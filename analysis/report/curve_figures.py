@@ -12,12 +12,11 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from cladon.analysis import statistics
 from cladon.analysis.curves import LONGEST_ON_A_LINEAR_AXIS, SOLVED, Curve, Mark, Quantity
-from cladon.analysis.layout import drawable
 from cladon.analysis.palette import treatment_marker
 from cladon.analysis.records import Records, Treatment
 from cladon.analysis.wording import label
 
-_WIDTH, _LEFT, _RIGHT, _BOTTOM, _GAP, _MAIN = 5.2, 0.85, 0.25, 0.48, 0.1, 2.3  # inches
+_WIDTH, _LEFT, _RIGHT, _BOTTOM, _GAP, _MAIN = 5.2, 0.85, 0.3, 0.48, 0.1, 2.3  # inches
 
 
 def curve_figure(
@@ -34,7 +33,7 @@ def curve_figure(
         axes.set_ylim(-2, 102)
     for order, curve in enumerate(curves):
         x, color = curve.generations, curve.treatment.color
-        median, low, high = drawable([curve.median, curve.low, curve.high])
+        median, low, high = curve.median, curve.low, curve.high
         if not np.isnan(low).all():
             axes.fill_between(x, low, high, curve.firm, color=color, alpha=0.16, lw=0)
         if not curve.firm.all():

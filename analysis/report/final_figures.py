@@ -9,13 +9,13 @@ from matplotlib.ticker import MaxNLocator
 
 from cladon.analysis.comparison import estimate
 from cladon.analysis.fronts import Front, objective_names
-from cladon.analysis.layout import drawable
 from cladon.analysis.measures import Measure
 from cladon.analysis.network_figure import add_key, draw_network
 from cladon.analysis.records import Record, Records, Treatment
 from cladon.analysis.wording import label, number
 
 _WIDTH = 10.4  # inches
+_LARGEST = 1e300  # a task's metric may be any float, and a longer axis would overflow
 
 
 def _grid(
@@ -41,11 +41,13 @@ def spread_figure(treatments: list[Treatment], measures: list[Measure]) -> Figur
     for axes, measure in zip(panels, measures, strict=True):
         for row, treatment in enumerate(treatments):
             color, found = treatment.color, estimate(measure, treatment)
-            value, low, high = drawable(found[:3]) * (100 if measure.is_share else 1)
+            value, low, high = np.clip(found[:3], -_LARGEST, _LARGEST) * (
+                100 if measure.is_share else 1
+            )
             if measure.is_share:
                 axes.barh(row, value, 0.62, color=color, alpha=0.55, linewidth=0)
             else:
-                values = drawable(measure.values(treatment.counted, treatment))
+                values = measure.values(treatment.counted, treatment).clip(-_LARGEST, _LARGEST)
                 rows = row + rng.uniform(-0.27, 0.27, len(values))
                 axes.plot(values, rows, "o", color=color, alpha=0.5, ms=3.2, mew=0)
             axes.plot([low, high], [row, row], color="black", linewidth=1.1)
@@ -81,7 +83,7 @@ def run_name(records: Records, treatment: Treatment, run: Record) -> str:
 def fronts_figure(records: Records, fronts: list[tuple[Treatment, list[Front]]]) -> Figure:
     """A panel for each objective of each treatment. Its first front is the one to stand out."""
     shown = [
-        (treatment, [Front(*map(drawable, front)) for front in own], column, name)
+        (treatment, own, column, name)
         for treatment, own in fronts
         for column, name in enumerate(objective_names(treatment), start=1)
     ]

@@ -8,7 +8,7 @@ from cladon.analysis.caveats import caveats
 from cladon.analysis.comparison import estimate
 from cladon.analysis.curves import LONGEST_ON_A_LINEAR_AXIS, SOLVED, Curve, curves
 from cladon.analysis.fronts import front_of, objective_names
-from cladon.analysis.layout import drawable, drawing, size_in_words
+from cladon.analysis.layout import drawing, size_in_words
 from cladon.analysis.measures import measures
 from cladon.analysis.palette import BETWEEN_MODULES, MODULE_COLORS
 from cladon.analysis.records import DRAWN_TREATMENTS, Record, Records, Treatment
@@ -55,7 +55,11 @@ class Viewer:
             ],
             "logarithmic_after": LONGEST_ON_A_LINEAR_AXIS,
             "charts": [
-                {"label": quantity.label, "spans": [0, 100] if quantity is SOLVED else [], "curves": list(map(_curve, found[:DRAWN_TREATMENTS]))}
+                {
+                    "label": quantity.label,
+                    "spans": [0, 100] if quantity is SOLVED else [],
+                    "curves": list(map(_curve, found[:DRAWN_TREATMENTS])),
+                }
                 for quantity, found in curves(records).items()
             ],
         }
@@ -66,7 +70,7 @@ def _progress(runs: list[Record]) -> float:
 
 
 def _numbers(values: Array) -> Any:
-    return np.where(np.isfinite(values), drawable(values), np.array(None)).tolist()
+    return np.where(np.isfinite(values), values, np.array(None)).tolist()
 
 
 def _curve(curve: Curve) -> dict[str, Any]:

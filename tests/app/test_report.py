@@ -109,7 +109,10 @@ def test_the_page_stands_alone_and_shows_text_as_text(hostile, tmp_path):
     ("treatments", "said"),
     [
         ({"A": [None, None]}, "nothing can be concluded"),
-        ({"A": [Made(0)], "B": [Made(0, -sys.float_info.max, 1)]}, "may be luck"),
+        (
+            {"A": [Made(0)], "B": [Made(0, -1e100, 1, metrics={"cost": sys.float_info.max})]},
+            "may be luck",
+        ),
         ({"A": [Made(3, status="running")] * 2, "B": [Made(), None]}, "No run of A has finished"),
     ],
 )
