@@ -11,6 +11,8 @@ from cladon.protocol.images import CLASSES, Layer, SubstrateName, architecture
 from cladon.protocol.schema import Choice, Document, Name, Positive, problem
 from cladon.protocol.substrate import Plane
 
+_NO_CONTROLS = r"^[^\x00-\x1f\x7f-\x9f]*$"  # in a form that every reader of JSON Schema knows
+
 
 class TaskSettings(Choice):
     table: ClassVar[str] = "task"
@@ -150,7 +152,7 @@ class Mnist(TaskSettings):
     name: Literal["mnist"] = "mnist"
     substrate: SubstrateName = "cnn"
     mode: Literal["features", "direct"] = "features"
-    data: Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^\P{Cc}*$")] | None = None
+    data: Annotated[str, Field(min_length=1, max_length=4096, pattern=_NO_CONTROLS)] | None = None
     precision: Literal["float32", "bfloat16"] = "float32"
     training_images: Sample = 300
     scoring_images: Sample = 1000
