@@ -34,7 +34,7 @@ def comparison_table(contents: Contents) -> Group:
         table.add_row(
             plain(treatment.name), f"{len(treatment.finished)}/{len(treatment.runs)}", *cells
         )
-    marked = f" * differs from {contents.records.baseline.name} (p < 0.05, Holm-corrected)."
+    marked = f" A * marks p < 0.05 against {contents.records.baseline.name}, after Holm."
     return Group(
         table, plain(f"Medians and counts.{marked if contents.comparisons else ''}", "dim")
     )

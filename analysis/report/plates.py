@@ -65,7 +65,7 @@ def _fronts(contents: Contents) -> Iterator[Plate]:
     if shown := [(t, list(fronts[t.name].values())) for t in contents.drawn if t.name in fronts]:
         caption = "The last population (faint) and its Pareto front. Every objective is maximised."
         if any(len(own) > 1 for _, own in shown):
-            caption += " In colour is the median run, and in grey are other runs' fronts."
+            caption += " That is the median run. Other runs' fronts are in light grey."
         yield Plate("fronts", "fronts", caption, fronts_figure(contents.records, shown))
 
 
