@@ -136,7 +136,7 @@ class Experiment(Model):
     def check_known(self) -> None:
         """Raise InputError for a name that is neither built in nor from a plugin loaded here."""
         for treatment in self.treatment_names:
-            task = self.task_of(treatment).describe()
+            task = self.task_of(treatment).outline()
             settings = self.settings(treatment, task)
             with self._blaming(treatment):
                 settings.check_known(task)

@@ -6,9 +6,9 @@ import torch
 
 import cladon
 from cladon.protocol.errors import InputError
-from cladon.protocol.reading import read_experiment
+from cladon.protocol.reading import read_experiment, read_runnable
 from cladon.workers import devices
-from tests.cluster import command, until
+from tests.cluster import ROOT, command, until
 from tests.digits import small_task, write_digits
 
 
@@ -94,3 +94,9 @@ def test_a_driver_alone_does_not_make_cuda_the_default(monkeypatch):
     assert devices.choose_device(None) == ("cuda" if torch.cuda.is_available() else "cpu")
     monkeypatch.setattr(devices, "_PROBE", "")
     assert devices.choose_device(None) == "cuda"
+
+
+def test_the_example_and_the_tasks_own_algorithm_are_known_without_a_worker():
+    experiment = read_runnable(ROOT / "examples/mnist.toml", algorithm={"species": 3})
+    task = experiment.task_of("default").outline()
+    assert experiment.settings("default", task).algorithm.target_species == 3
