@@ -20,6 +20,7 @@ lint: .venv/dev .layout
 bench: .venv/dev .venv/kernels
 	$(BIN)/python -m benchmarks.retina
 	$(BIN)/python -m benchmarks.hexapod
+	$(BIN)/python -m benchmarks.mnist
 	$(BIN)/python -m benchmarks.report
 
 $(BIN)/python:
