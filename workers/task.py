@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 from cladon.networks.batch import Networks
 from cladon.protocol.description import Description, Neurons
 from cladon.protocol.errors import InputError
+from cladon.protocol.experiment import DEFAULTS
 from cladon.protocol.options import check_options, takes_rng
 from cladon.protocol.schema import Document, validate
 from cladon.protocol.table import Array
@@ -20,7 +21,15 @@ if TYPE_CHECKING:
 Options = TypeVar("Options", bound=TaskSettings)
 
 # For a task about which nothing is known. docs/tasks.md says how they were chosen.
-OWN_ENCODING: Document = {"name": "neat"}
+OWN_ENCODING: Document = {
+    "name": "neat",
+    "functions": ["tanh", "gaussian", "relu", "sine"],
+    "initial_nodes": 2,
+    "change_weight": 0.2,
+    "change_bias": 0.2,
+    "add_link": 0.5,
+}
+OWN_POPULATION = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +125,10 @@ class Task(Generic[Options]):
 
 def declared_description(task: Task[Any] | type[Task[Any]], takes_rng: bool) -> Description:
     defaults = dict(task.defaults)
+    for table, keys in defaults.items():
+        if table not in DEFAULTS or not isinstance(keys, dict):
+            raise InputError(f"{task.task_name}.defaults may have the tables {', '.join(DEFAULTS)}.")
+    defaults["algorithm"] = {"population": OWN_POPULATION} | defaults.get("algorithm", {})
     encoding = defaults.get("encoding", {})
     if encoding.get("name", OWN_ENCODING["name"]) == OWN_ENCODING["name"]:
         defaults["encoding"] = OWN_ENCODING | encoding
