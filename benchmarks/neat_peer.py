@@ -1,4 +1,4 @@
-"""neat-python, set up with the values of its own XOR example."""
+"""neat-python, set up with the values of its own examples."""
 
 import configparser
 import tempfile
@@ -23,7 +23,21 @@ def _only(name, value):
     return {f"{name}_default": value, f"{name}_options": value, f"{name}_mutate_rate": 0}
 
 
-def neat_config(inputs, outputs, population):
+# Where its single-pole example differs from its XOR example.
+POLE = {
+    "DefaultGenome": {
+        "num_hidden": 1,
+        "initial_connection": "partial_direct 0.5",
+        "conn_add_prob": 0.2,
+        "conn_delete_prob": 0.2,
+        "compatibility_weight_coefficient": 0.6,
+    },
+    "DefaultStagnation": {"species_elitism": 0},
+    "DefaultReproduction": {"min_species_size": 2},
+}
+
+
+def neat_config(inputs, outputs, population, changes=None):
     sections = {
         "NEAT": {
             "pop_size": population,
@@ -66,6 +80,7 @@ def neat_config(inputs, outputs, population):
     }
     parser = configparser.ConfigParser()
     parser.read_dict(sections)
+    parser.read_dict(changes or {})
     with tempfile.NamedTemporaryFile("w") as file:
         parser.write(file)
         file.flush()

@@ -51,7 +51,10 @@ class Offline:
             done = self._perform("evaluate", self._json, rows)
             self.errors += [done.error] if done.error else []
             failed = np.isnan(done.rows["fitness"])
-            for part in (done.rows.take(np.flatnonzero(~failed)), Table({"id": rows["id"][failed]})):
+            for part in (
+                done.rows.take(np.flatnonzero(~failed)),
+                Table({"id": rows["id"][failed]}),
+            ):
                 self.generations += evolution.tell(part) if part else []
             if chaos and chaos.random() < 0.1:
                 saved = checkpoint.dump(evolution.state, Samples())

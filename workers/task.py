@@ -127,7 +127,9 @@ def declared_description(task: Task[Any] | type[Task[Any]], takes_rng: bool) -> 
     defaults = dict(task.defaults)
     for table, keys in defaults.items():
         if table not in DEFAULTS or not isinstance(keys, dict):
-            raise InputError(f"{task.task_name}.defaults may have the tables {', '.join(DEFAULTS)}.")
+            raise InputError(
+                f"{task.task_name}.defaults may have the tables {', '.join(DEFAULTS)}."
+            )
     defaults["algorithm"] = {"population": OWN_POPULATION} | defaults.get("algorithm", {})
     encoding = defaults.get("encoding", {})
     if encoding.get("name", OWN_ENCODING["name"]) == OWN_ENCODING["name"]:

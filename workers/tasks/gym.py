@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import gymnasium
@@ -21,6 +22,10 @@ from cladon.workers.version import version_of
 
 MAX_STEPS = 1000  # for an environment with no limit of its own
 
+_ENCODING: Document = OWN_ENCODING | {"initial_nodes": 3, "initial_bias": 0.1, "change_weight": 0.4}
+# The largest output wins, and saturated ones would tie.
+_CHOOSING: Document = {"initial_nodes": 0, "output_function": "identity"}
+
 
 class GymTask(Task[Gym]):
     def __init__(self, settings: Gym, seed: int, device: str) -> None:
@@ -38,7 +43,7 @@ class GymTask(Task[Gym]):
             )
         self.spec = spec
         self.env = gymnasium.make(
-            spec,
+            replace(spec, order_enforce=False),  # a wrapper less in every step
             max_episode_steps=settings.max_steps or spec.max_episode_steps or MAX_STEPS,
             disable_env_checker=True,
             **settings.options,
@@ -47,10 +52,9 @@ class GymTask(Task[Gym]):
         self.outputs, self.act = _actor(self.env.action_space)
 
     def describe(self) -> Description:
-        encoding = dict(OWN_ENCODING)
-        if isinstance(self.env.action_space, spaces.Discrete | spaces.MultiDiscrete):
-            encoding["output_function"] = "identity"  # saturated outputs would tie
-        stop: Document = {"generations": 100}
+        chooses = isinstance(self.env.action_space, spaces.Discrete | spaces.MultiDiscrete)
+        encoding = _ENCODING | (_CHOOSING if chooses else {})
+        stop: Document = {"generations": 200}
         if self.spec.reward_threshold is not None:
             stop["fitness"] = float(self.spec.reward_threshold)
         return Description(
