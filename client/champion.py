@@ -6,18 +6,24 @@ import copy
 import json
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from cladon.client.saving import replacing, require
 from cladon.networks.export.circuit import Circuit, GraphCircuit
+from cladon.networks.export.image import ImageCircuit, is_stored
 from cladon.networks.network import Network
 from cladon.protocol import limits
 from cladon.protocol.champion import FORMAT, NetworkDocument
 from cladon.protocol.document import CheckedNetwork
-from cladon.protocol.errors import InputError
+from cladon.protocol.errors import CladonError, InputError
 from cladon.protocol.schema import show, validate
 from cladon.protocol.starting import read_network_file
+from cladon.protocol.table import Array
 
 if TYPE_CHECKING:
     import networkx
@@ -91,6 +97,43 @@ class Champion(Network, Exportable):
 
     def _circuit(self) -> Circuit:
         return GraphCircuit(self._networks)
+
+
+class ImageChampion(Exportable):
+    """Maps images (..., rows, columns) of pixels from 0 to 255 to a score for each class.
+
+    Its JSON and its graph are those of the CPPN that painted it.
+    """
+
+    def __init__(self, cppn: NetworkDocument, arrays: Mapping[str, Array]) -> None:
+        self._cppn, self._arrays = cppn, arrays
+
+    def __call__(self, images: ArrayLike) -> Array:
+        module, shape = self.to_torch(), self._circuit().input_shape
+        import torch
+
+        pixels = np.array(images, np.float32)
+        if pixels.shape[-2:] != shape:
+            raise InputError(f"This network takes images of shape {shape}, not {pixels.shape}.")
+        with torch.no_grad():
+            blocks = torch.split(torch.from_numpy(pixels.reshape(-1, *shape)), 1024)
+            scores: Array = torch.cat([module(block) for block in blocks]).numpy()
+        return scores.reshape(*pixels.shape[:-2], scores.shape[1])
+
+    def save(self, path: str | os.PathLike[str], *, float64: bool = False) -> None:
+        if float64:
+            raise InputError("An image network is evolved in float32. Leave float64 out.")
+        super().save(path)
+
+    def to_document(self) -> NetworkDocument:
+        return copy.deepcopy(self._cppn)
+
+    def _circuit(self) -> Circuit:
+        if not is_stored(self._arrays):
+            raise CladonError(
+                "An image network's weights are stored when its run finishes. Resume or extend it."
+            )
+        return ImageCircuit(self._arrays)
 
 
 def load(path: str | os.PathLike[str]) -> Champion:

@@ -13,7 +13,7 @@ from cladon.protocol.status import UNFINISHED, Phase, RunStatus, StudyStatus
 if TYPE_CHECKING:
     import networkx
 
-    from cladon.client.champion import Champion
+    from cladon.client.champion import Champion, ImageChampion
     from cladon.protocol.champion import NetworkDocument
     from cladon.protocol.experiment import Experiment, Settings
     from cladon.protocol.plan import Plan
@@ -64,12 +64,14 @@ class Run:
         return self._champions()[self.id]
 
     @cached_property
-    def network(self) -> Champion:
+    def network(self) -> Champion | ImageChampion:
         """The best network, to call on an array (..., inputs) or to `save`."""
-        from cladon.client.champion import Champion
+        from cladon.client.champion import Champion, ImageChampion
 
         if self.champion is None:
             raise self._nothing_stored()
+        if self.plan.task.layers:
+            return ImageChampion(self.champion, self.arrays)
         return Champion.from_document(self.champion)
 
     @property

@@ -1,9 +1,6 @@
 """Writing results to files: whole or not at all, in the format that the name asks for."""
 
-import csv
 import importlib.util
-import io
-import math
 import os
 import secrets
 from collections.abc import Iterator, Mapping
@@ -11,10 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from cladon.analysis.spreadsheet import as_csv
 from cladon.protocol.errors import CladonError, InputError
 from cladon.protocol.table import Array
-
-_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 @contextmanager
@@ -41,15 +37,6 @@ def require(module: str, purpose: str) -> None:
 
 
 def write_csv(columns: Mapping[str, Array], path: str | os.PathLike[str]) -> None:
-    """A gap is an empty cell, and text that a spreadsheet would run gets a leading apostrophe."""
-
-    def cell(value: object) -> object:
-        if isinstance(value, str):
-            return f"'{value}" if value.lstrip(" ").startswith(_STARTS_A_FORMULA) else value
-        return "" if isinstance(value, float) and not math.isfinite(value) else value
-
-    with replacing(path) as file, io.TextIOWrapper(file, "utf-8", newline="") as text:
-        writer = csv.writer(text)
-        writer.writerow(columns)
-        cells = (map(cell, column.tolist()) for column in columns.values())
-        writer.writerows(zip(*cells, strict=True))
+    cells = zip(*(column.tolist() for column in columns.values()), strict=True)
+    with replacing(path) as file:
+        file.write(as_csv([list(columns), *cells]))

@@ -1,13 +1,10 @@
 """A report's numbers as CSV."""
 
-import csv
-import io
-import math
 from collections.abc import Iterator, Sequence
 
 from cladon.analysis.fronts import objective_names
 from cladon.analysis.report.contents import Contents
-from cladon.analysis.wording import printable
+from cladon.analysis.spreadsheet import as_csv
 
 Rows = Iterator[Sequence[object]]
 
@@ -18,22 +15,6 @@ _OF_A_RUN_TOO = ("failed_evaluations", "seconds", "best_generation", "digest", "
 def sheets(contents: Contents) -> dict[str, bytes]:
     makers = (_runs, _treatments, _tests, _curves, _marks, _fronts)
     return {f"{make.__name__[1:]}.csv": as_csv(make(contents)) for make in makers}
-
-
-def as_csv(rows: Rows) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows([_cell(value) for value in row] for row in rows)
-    return text.getvalue().encode()
-
-
-def _cell(value: object) -> object:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
-    if isinstance(value, str):
-        text = printable(value)
-        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-    if isinstance(value, float):
-        return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
-    return value
 
 
 def _runs(contents: Contents) -> Rows:

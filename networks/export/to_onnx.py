@@ -76,6 +76,21 @@ class _Graph:
     def concat(self, parts: Sequence[_Value], axis: int) -> _Value:
         return self.add("Concat", *parts, axis=axis)
 
+    def unsqueeze(self, x: _Value, axis: int) -> _Value:
+        return self.add("Unsqueeze", x, np.array([axis]))
+
+    def flatten(self, x: _Value, axis: int) -> _Value:
+        return self.add("Flatten", x, axis=axis)
+
+    def linear(self, x: _Value, weight: _Value, bias: _Value) -> _Value:
+        return self.add("Gemm", x, weight, bias, transB=1)
+
+    def conv2d(self, x: _Value, weight: _Value, bias: _Value, padding: int) -> _Value:
+        return self.add("Conv", x, weight, bias, pads=[padding] * 4)
+
+    def avg_pool2d(self, x: _Value, side: int) -> _Value:
+        return self.add("AveragePool", x, kernel_shape=[side] * 2, strides=[side] * 2)
+
 
 def _binary(operator: str) -> Callable[[_Value, _Value | float], _Value]:
     return lambda left, right: left.graph.add(operator, left, right)

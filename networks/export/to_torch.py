@@ -1,11 +1,20 @@
 """A circuit as a torch module."""
 
+from types import SimpleNamespace
 from typing import BinaryIO
 
 import torch
 from torch import Tensor
 
 from cladon.networks.export.circuit import Circuit
+
+_LIBRARY = SimpleNamespace(
+    **{
+        n: getattr(torch, n)
+        for n in ("tanh", "sin", "exp", "clip", "concat", "unsqueeze", "flatten")
+    },
+    **{n: getattr(torch.nn.functional, n) for n in ("linear", "conv2d", "avg_pool2d")},
+)
 
 
 class Module(torch.nn.Module):
@@ -31,7 +40,7 @@ class Module(torch.nn.Module):
         if state is None and self.state_size:
             state = inputs.new_zeros(len(inputs), self.state_size)
         tensors = {name: getattr(self, name) for name in self._circuit.tensors}
-        outputs, next_state = self._circuit.forward(torch, tensors, inputs, state)
+        outputs, next_state = self._circuit.forward(_LIBRARY, tensors, inputs, state)
         return (outputs, next_state) if self.state_size else outputs
 
     def save_weights(self, file: BinaryIO) -> None:

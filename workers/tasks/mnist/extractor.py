@@ -48,6 +48,18 @@ class Extractor:
             blocks.append(last[..., : len(block)])
         return torch.cat(blocks, dim=2).float()
 
+    def plain(self) -> list[tuple[Tensor, Tensor]]:
+        """The first network's layers as tanh(weight x + bias), on pixels less their mean."""
+        layers = [
+            (kernels.chunk(self._count)[0], bias.chunk(self._count)[0])
+            for kernels, bias in self._convolutions
+        ]
+        layers += [(weight[0], bias[0, :, 0]) for weight, bias in self._dense]
+        return [
+            (weight.float() * (1 if index else CONTRAST) / 2, bias.float() / 2)
+            for index, (weight, bias) in enumerate(layers)
+        ]
+
     def inputs(self, pixels: Tensor) -> Tensor:
         """uint8 (images, 28, 28) as (images, 1, side, side), with blanks added for alignment."""
         margin, blanks = (self._side - SIDE) // 2, aligned(len(pixels)) - len(pixels)

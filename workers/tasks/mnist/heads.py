@@ -51,6 +51,7 @@ class Heads:
         # bfloat16 is multiplied in pairs, so both widths are even. One more hidden neuron is held
         # at 1 for the outputs' biases: it is so saturated that it never learns.
         (hidden, inputs), count = start.first.shape, len(features)
+        self._hidden = hidden
         first = np.zeros((count, aligned(hidden + 1, 2), aligned(inputs, 2)), np.float32)
         second = np.zeros((count, CLASSES, first.shape[1]), np.float32)
         first[:, :hidden, :inputs], second[..., : hidden + 1] = start.first, start.second
@@ -98,6 +99,18 @@ class Heads:
     def __call__(self, features: Tensor) -> Tensor:
         """The outputs over their height: float32 (networks, classes, images)."""
         return self._forward(self._inputs(features))[1][..., : features.shape[2]].float()
+
+    def plain(self) -> list[tuple[Tensor, Tensor]]:
+        """The first head's layers as tanh(weight x + bias), on the features as they come."""
+        first, second = (layer[0].float() / 2 for layer in self._layers)
+        width = self._mean.shape[1]
+        weight = (
+            first[:, :width] if self._whitening is None else first[:, :width] @ self._whitening[0]
+        )
+        weight = weight * self._scale[0].T
+        bias = first[:, width] - (weight @ self._mean[0])[:, 0]
+        hidden = self._hidden
+        return [(weight[:hidden], bias[:hidden]), (second[:, :hidden], second[:, hidden])]
 
     def _standard(self, features: Tensor) -> Tensor:
         standard = (features - self._mean).mul_(self._scale)

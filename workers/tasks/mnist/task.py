@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from cladon.networks.batch import Networks
+from cladon.networks.export.image import as_arrays
 from cladon.networks.images import ImageLayout, Painters
 from cladon.protocol.description import Description
 from cladon.protocol.images import architecture
@@ -80,9 +81,12 @@ class MnistTask(Task[Mnist]):
     def finalize(self, champion: Networks, seed: int) -> Findings:
         painters, labels = _painters(champion), self._data.test.labels
         stages = paint(painters, self._device, 1)
-        predictions = self._test(stages)
+        predictions, layers = self._test(stages)
         metrics = {name: float((p == labels).mean()) for name, p in predictions.items()}
         arrays = {"confusion": confusion(predictions["test_accuracy"], labels)[0]}
+        margin = (self._shape.layers[0].side - len(self.mean)) // 2
+        plain = [(weight.cpu().numpy(), bias.cpu().numpy()) for weight, bias in layers]
+        arrays |= as_arrays(self.mean.cpu().numpy(), margin, plain)
         return Findings(metrics | self._control, arrays | self._portrait(stages))
 
     @cached_property
@@ -93,22 +97,26 @@ class MnistTask(Task[Mnist]):
             ImageLayout(self.settings.layers, False),
             np.random.default_rng([1, self.seed]),
         )
-        predictions = self._test(gaussian(CONTROLS, layout, CONTROL_LENGTH, rng, self._device))
+        predictions, _ = self._test(gaussian(CONTROLS, layout, CONTROL_LENGTH, rng, self._device))
         labels = self._data.test.labels
         return {f"random_{name}": float((p == labels).mean()) for name, p in predictions.items()}
 
-    def _test(self, stages: list[Stage]) -> dict[str, Array]:
-        """The classes given to the test images, (networks, images), under each metric's name."""
+    def _test(self, stages: list[Stage]) -> tuple[dict[str, Array], list[tuple[Tensor, Tensor]]]:
+        """The classes given to the test images, (networks, images), under each metric's name.
+
+        With them come the layers of the first network, as it was for `test_accuracy`.
+        """
         extract = Extractor(stages, self._shape, self.mean, self._dtype)
         test = extract(self._tensor(self._data.test.pixels))
-        outputs = {"test_accuracy": test}
+        outputs, layers = {"test_accuracy": test}, extract.plain()
         if self._learns:
             pixels, labels = map(self._tensor, self._data.training)
             features, rng = extract(pixels), np.random.default_rng([2, self.seed])
             full = Heads(self.start, features, self._dtype).train_fully(features, labels, rng)
             small = self._small_heads(extract(self._pixels[: len(self._labels)]))
             outputs = {"test_accuracy": full(test), "small_head_accuracy": small(test)}
-        return {name: values.cpu().numpy().argmax(axis=1) for name, values in outputs.items()}
+            layers += full.plain()
+        return {name: v.cpu().numpy().argmax(axis=1) for name, v in outputs.items()}, layers
 
     def _portrait(self, stages: list[Stage]) -> dict[str, Array]:
         """The first test image, and for each layer with an extent its kernels and its maps."""

@@ -1,0 +1,190 @@
+import random
+import runpy
+import time
+
+import numpy as np
+import pytest
+
+import cladon
+from cladon.workers.catalog import Catalog
+from cladon.workers.version import version_of
+from tests.offline import JobFailedError, Offline
+
+SMALL = {"algorithm": {"population": 20}, "stop": {"generations": 4}}
+
+
+@cladon.task(inputs=2, outputs=1, modules=[[0], [1]])
+def rich(net, bits=False):
+    out = net([[0, 1], [1, 0], [1, 1]])
+    behavior = out > 0 if bits else out
+    named = {"calm": -abs(out).sum(), "spread": np.ptp(out)}
+    return cladon.Result(out[0], objectives=named, behavior=behavior, metrics={"first": out[0, 0]})
+
+
+@pytest.mark.parametrize("kind", ["bits", "floats"])
+def test_a_trial_finds_the_behaviour_and_the_objectives_that_a_run_can_choose(kind):
+    objectives = ["spread", "behavioral-diversity", "user-modularity", "q-modularity"]
+    run = Offline(rich, task={"bits": kind == "bits", "repeats": 2}, objectives=objectives, **SMALL)
+    task, evolution = run.plan.task, run.evolve()
+    assert (task.behavior.kind, task.behavior.length) == (kind, 3)
+    assert (task.objectives, task.noisy) == (["calm", "spread"], False)
+    population, metrics = evolution.state.population, run.finalize(evolution).metrics
+    assert (population["scores"][:, 1] == population["objectives"][:, 1]).all()
+    assert population["scores"][:, 2].min() > 0
+    assert metrics["first"] == evolution.best_fitness
+    assert metrics["spread"] == evolution.state.champion["scores"][0, 1]
+
+
+FAULTS = {
+    "raise": (lambda: 1 / 0, "ZeroDivisionError"),
+    "exit": (lambda: exit(3), "SystemExit: 3"),
+    "nan": (lambda: np.nan, "returned nan as its fitness"),
+    "infinity": (lambda: -np.inf, "returned -inf as its fitness"),
+    "none": (lambda: None, "returned None as its fitness"),
+    "text": (lambda: "1.0", "returned '1.0' as its fitness"),
+    "array": (lambda: np.ones(2), "an array of shape (2,) as its fitness"),
+    "behaviour": (lambda: cladon.Result(1, behavior=[np.nan] * 2), "bools or finite numbers"),
+    "length": (lambda: cladon.Result(1, behavior=[1, 2, 3]), "of length 3, but of 2"),
+    "objective": (lambda: cladon.Result(1, behavior=[1, 2], objectives={"a": 1}), "['a'], but []"),
+}
+
+
+@cladon.task(inputs=1, outputs=1)
+def faulty(net, fault, above):
+    out = net([1])[0]
+    return FAULTS[fault][0]() if out > above else cladon.Result(out, behavior=[out, 0])
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_bad_result_ranks_last_is_counted_and_is_explained(fault):
+    run = Offline(faulty, task={"fault": fault, "above": 0.9}, **SMALL)
+    evolution = run.evolve()
+    assert 0 < evolution.state.failed < evolution.evaluations
+    assert evolution.best_fitness <= 0.9
+    assert FAULTS[fault][1] in run.errors[0]
+
+
+@pytest.mark.parametrize("fault", ["raise", "none"])
+def test_a_task_that_always_fails_shows_its_own_frames_alone(fault):
+    with pytest.raises(JobFailedError) as raised:
+        Offline(faulty, task={"fault": fault, "above": -2})
+    assert FAULTS[fault][1] in str(raised.value)
+    assert ("test_own_tasks.py" in str(raised.value)) == (fault == "raise")
+    assert "scoring.py" not in str(raised.value)
+
+
+def test_a_trial_network_that_hangs_makes_way_for_the_next():
+    calls = []
+
+    @cladon.task(inputs=1, outputs=1, version="1")
+    def slow_at_first(net):
+        calls.append(1)
+        time.sleep(100 if len(calls) == 1 else 0)
+        return cladon.Result(0, behavior=[True])
+
+    assert Offline(slow_at_first, task={"timeout": 0.5}).plan.behavior.length == 1
+
+
+def test_a_noisy_task_repeats_even_when_it_draws_from_the_global_generators():
+    @cladon.task(inputs=1, outputs=1, noisy=True)
+    def careless(net):
+        return net([random.random()])[0] + np.random.rand()  # noqa: NPY002
+
+    assert len({Offline(careless, **SMALL).evolve().digest() for _ in range(2)}) == 1
+
+
+class Batched(cladon.Task):
+    outputs = 1
+    set_ups = 0
+
+    def setup(self, size=2):
+        self.inputs = size
+        Batched.set_ups += 1
+
+    def evaluate(self, networks, seeds):
+        out = np.array([net(np.ones(self.inputs)) for net in cladon.each_network(networks)])
+        return cladon.Scores(out[:, 0], behavior=out, objectives={"low": -out[:, 0]})
+
+
+def test_a_class_is_set_up_once_with_its_options_and_scores_whole_batches():
+    run = Offline(Batched, task={"size": 5}, objectives=["low"], **SMALL)
+    before, scores = Batched.set_ups, run.evolve().state.population["scores"]
+    assert (run.plan.task.inputs, Batched.set_ups) == (5, before + 1)
+    assert (scores[:, 0] == -scores[:, 1]).all()
+
+
+PLANES = [
+    {"name": "in", "role": "input", "positions": [[0, 0], [1, 0], [2, 0]]},
+    {"name": "out", "role": "output", "positions": [[0, 1]], "sources": ["in"]},
+]
+
+
+@pytest.mark.parametrize(
+    ("task", "changes", "message"),
+    [
+        (Batched, {"task": {"sise": 3}}, 'task.sise is not a setting. Did you mean "size"?'),
+        (faulty, {}, "task.fault is missing"),
+        (rich, {"encoding": {"name": "hyperneat", "substrate": PLANES}}, "has 3 neurons in pl"),
+        (rich, {"objectives": [{"name": "user-modularity", "modules": [[2]]}]}, "inputs number 2"),
+        (lambda net: 0, {}, "isn't a task yet"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_evaluation(task, changes, message):
+    with pytest.raises((JobFailedError, cladon.InputError)) as raised:
+        Offline(task, **changes)
+    assert message in str(raised.value).replace("is neither a", "isn't a task yet")
+
+
+def test_a_wrong_declaration_is_refused_where_it_is_written():
+    with pytest.raises(cladon.InputError, match="needs its network's size"):
+        cladon.task(len)
+    with pytest.raises(cladon.InputError, match=r"len\.inputs must be at least 1, not 0"):
+        cladon.task(inputs=0, outputs=1)(len)
+    with pytest.raises(cladon.InputError, match='A built-in task is called "retina"'):
+        cladon.task(inputs=1, outputs=1, name="retina")(len)
+
+
+SCRIPT = """
+import cladon, numpy as np
+DATA, UNUSED = np.arange(3), 1
+class Judge:
+    def mark(self, x): return x * 2
+def helper(x): return Judge().mark(x) + DATA
+@cladon.task(inputs=1, outputs=1)
+def mine(net, scale=4):
+    "A docstring."
+    return helper(net([7])).sum()  # a comment
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "same"),
+    [
+        ("a comment", "another\n\n", True),
+        ("A docstring", "Another", True),
+        ("(3), 1", "(3), 2\nprint", True),
+        ("[7]", "[8]", False),
+        ("scale=4", "scale=5", False),
+        ("+ DATA", "- DATA", False),
+        ("arange(3)", "arange(1, 4)", False),
+        ("x * 2", "x * 3", False),
+    ],
+)
+def test_a_version_follows_the_code_and_data_that_a_task_reaches(tmp_path, old, new, same):
+    versions = set()
+    for index, text in enumerate([SCRIPT, SCRIPT.replace(old, new)]):
+        (path := tmp_path / f"script{index}.py").write_text(text)
+        versions.add(version_of(runpy.run_path(str(path), run_name="__main__")["mine"]))
+    assert (len(versions) == 1) == same
+
+
+def test_an_installed_package_offers_its_tasks_by_an_entry_point(tmp_path, monkeypatch):
+    (tmp_path / "shipped.py").write_text(SCRIPT)
+    (info := tmp_path / "shipped-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: shipped\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[cladon.tasks]\nmaze = shipped:mine\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert "maze" in Catalog([]).offers
+    run = Offline({"task": "maze"}, **SMALL)
+    assert run.plan.task.version.startswith("code ")
+    assert run.evolve().generation == 4
