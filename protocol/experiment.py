@@ -81,7 +81,7 @@ class Settings(Model):
             objective.check(task, f"objectives[{index}]")
             if objective in self.objectives[:index]:
                 raise InputError(f"objectives[{index}] repeats {objective.name}: keep one.")
-        first = population + (2 * self.task.confirmations if task.noisy else 0)
+        first = population + (self.task.contest if task.noisy else 0)
         if self.stop.evaluations and self.stop.evaluations < first:
             raise InputError(
                 f"stop.evaluations is {self.stop.evaluations}, but the first generation alone takes"

@@ -20,7 +20,7 @@ class TaskSettings(Choice):
     prefers_gpu: ClassVar[bool] = False
 
     repeats: Annotated[Positive, Field(le=limits.REPEATS)] = 1
-    confirmations: Annotated[Positive, Field(ge=8, le=limits.CONFIRMATIONS)] = 32  # if noisy
+    confirmations: Annotated[Positive, Field(ge=8, le=limits.CONFIRMATIONS)] = 64  # if noisy
     timeout: Annotated[float, Field(gt=0, le=1e6)] | None = None
     device: Literal["cpu", "cuda"] | None = None
 
@@ -28,6 +28,11 @@ class TaskSettings(Choice):
     def offer(self) -> str:
         """What a worker must offer to be sent this task."""
         return self.name
+
+    @property
+    def contest(self) -> int:
+        """The most evaluations that choosing and confirming a noisy task's champion takes."""
+        return self.confirmations // 2 + self.confirmations
 
     @property
     def wanted(self) -> str:

@@ -5,12 +5,15 @@ which keeps it in a private temporary folder for its processes: never over the n
 """
 
 import inspect
+import io
 import linecache
+import marshal
 import pickle
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from cladon.protocol.errors import InputError
@@ -28,6 +31,13 @@ def wrap(tasks: Sequence[object], environments: Iterable[str]) -> bytes:
     """What `__main__` defines travels by value, so the script is never run again."""
     import cloudpickle
 
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, value: object) -> object:
+            if isinstance(value, CodeType):  # with its file's name, which cloudpickle drops
+                return marshal.loads, (marshal.dumps(value),)
+            return super().reducer_override(value)
+
+    contents = io.BytesIO()
     registry = sys.modules["gymnasium"].registry if "gymnasium" in sys.modules else {}
     specs = [registry[id] for id in environments if id in registry]
     parcel = Parcel([(task, version_of(task)) for task in tasks], specs)
@@ -39,7 +49,7 @@ def wrap(tasks: Sequence[object], environments: Iterable[str]) -> bytes:
     try:
         for script in scripts:
             cloudpickle.register_pickle_by_value(script)
-        contents = cloudpickle.dumps(parcel)
+        Pickler(contents).dump(parcel)
     except (pickle.PicklingError, TypeError, AttributeError, RuntimeError, ValueError) as error:
         names = ", ".join(map(str, map(task_name, tasks))) or "The environment"
         raise InputError(
@@ -51,7 +61,7 @@ def wrap(tasks: Sequence[object], environments: Iterable[str]) -> bytes:
             cloudpickle.unregister_pickle_by_value(script)
     # A notebook's cells are in no file, and a traceback should show their lines.
     cells = {name: e for name, e in linecache.cache.copy().items() if len(e) == 4 and e[1] is None}
-    return pickle.dumps((sys.path, cells, contents))
+    return pickle.dumps((sys.path, cells, contents.getvalue()))
 
 
 def unwrap(path: Path) -> list[tuple[Any, str]]:

@@ -37,10 +37,11 @@ def score_each(task: Task[Any], networks: Networks, seeds: Array) -> Scores:
                     fitness[row] = number(result, "fitness")
                     continue
                 result = Result(result)
+            own = number(result.fitness, "fitness")
             values = {name: number(value, name) for name, value in result.objectives.items()}
             vector = _vector(result.behavior)
             _check_alike(values, vector, expected)
-            fitness[row] = number(result.fitness, "fitness")
+            fitness[row] = own
         except MemoryError:
             raise
         except (Exception, SystemExit) as failure:

@@ -60,7 +60,7 @@ class NoisyEvolution(Evolution):
         if state.entrants is not None or (state.steps and not done):
             return 0
         left = (settings.stop.evaluations or math.inf) - state.bred - state.retrials
-        left -= 2 * settings.task.confirmations + (self._size if state.bred and not done else 0)
+        left -= settings.task.contest + (self._size if state.bred and not done else 0)
         return int(max(0, min(super()._next_count(), self._size - done, left)))
 
     def _breed(self, count: int) -> Table:
@@ -146,8 +146,10 @@ class NoisyEvolution(Evolution):
         return merit
 
     def _enter(self, entrants: Table) -> None:
-        """A heat for several, or a confirmation for one. Either costs `confirmations` at most."""
-        state, each = self.state, self.plan.settings.task.confirmations // len(entrants)
+        """A heat for several, or a confirmation for one. A heat costs half as much."""
+        state, each = self.state, self.plan.settings.task.confirmations
+        if len(entrants) > 1:
+            each //= 2 * len(entrants)
         first_id = state.bred + state.retrials
         seeds = generator(self.plan.seed, Purpose.CONTEST, first_id).integers(0, 2**53, each)
         repeated = entrants.take(np.arange(len(entrants)).repeat(each))

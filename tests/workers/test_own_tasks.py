@@ -126,16 +126,17 @@ PLANES = [
         (faulty, {}, "task.fault is missing"),
         (rich, {"encoding": {"name": "hyperneat", "substrate": PLANES}}, "has 3 neurons in pl"),
         (rich, {"objectives": [{"name": "user-modularity", "modules": [[2]]}]}, "inputs number 2"),
-        (lambda net: 0, {}, "isn't a task yet"),
     ],
 )
 def test_a_mistake_is_refused_before_any_evaluation(task, changes, message):
     with pytest.raises((JobFailedError, cladon.InputError)) as raised:
         Offline(task, **changes)
-    assert message in str(raised.value).replace("is neither a", "isn't a task yet")
+    assert message in str(raised.value)
 
 
 def test_a_wrong_declaration_is_refused_where_it_is_written():
+    with pytest.raises(cladon.InputError, match="len isn't a task yet"):
+        cladon.run(len)
     with pytest.raises(cladon.InputError, match="needs its network's size"):
         cladon.task(len)
     with pytest.raises(cladon.InputError, match=r"len\.inputs must be at least 1, not 0"):

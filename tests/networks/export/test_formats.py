@@ -54,10 +54,10 @@ def evolved(encoding, seed=0):
 def run_onnx(path, steps):
     session = onnxruntime.InferenceSession(path)
     _, *state = session.get_inputs()
-    given = {"state": np.zeros((steps.shape[1], port.shape[1]), steps.dtype) for port in state}
+    given = {port.name: np.zeros((steps.shape[1], port.shape[1]), steps.dtype) for port in state}
     for rows in steps:
         outputs, *kept = session.run(None, {"inputs": rows, **given})
-        given = {"state": value for value in kept}
+        given = dict(zip(given, kept, strict=True))
         yield outputs
 
 

@@ -75,11 +75,11 @@ def test_order_restarts_and_an_extension_leave_the_digest_alone(seed, algorithm)
 
 
 @each_algorithm
-@pytest.mark.parametrize("budget", [76, 150, 333])
+@pytest.mark.parametrize("budget", [108, 200, 333])
 def test_second_trials_count_towards_a_budget_that_is_never_passed(algorithm, budget):
     run = Offline(aim, algorithm=algorithm, stop={"evaluations": budget})
     evolution = run.evolve()
-    assert budget - 76 <= evolution.evaluations == sum(map(len, run.asked)) <= budget
+    assert budget - 108 <= evolution.evaluations == sum(map(len, run.asked)) <= budget
     assert evolution.best_fitness is not None
 
 
