@@ -61,12 +61,16 @@ def test_actions_are_valid_and_spread_over_their_space(monkeypatch, observations
 
 
 def test_cartpole_is_solved_by_default_and_tested_on_100_episodes():
-    run = Offline({"task": "gym"})
-    evolution = run.evolve()
-    findings = run.finalize(evolution)
-    assert evolution.generation < 30
-    assert findings.metrics["mean_return"] == findings.arrays["returns"].mean() >= 475
-    assert len(findings.arrays["returns"]) == 100
+    means = []
+    for seed in (1, 2, 3):
+        run = Offline({"task": "gym"}, seed)
+        evolution = run.evolve()
+        findings = run.finalize(evolution)
+        assert evolution.generation < 30
+        assert len(findings.arrays["returns"]) == 100
+        assert findings.metrics["mean_return"] == findings.arrays["returns"].mean()
+        means.append(findings.metrics["mean_return"])
+    assert np.median(means) >= 475
 
 
 @pytest.mark.parametrize(
