@@ -15,7 +15,7 @@ def experiment(options: argparse.Namespace) -> dict[str, object]:
         "name": f"hexapod-{options.method}",
         "seed": 0,
         "replicates": options.replicates,
-        "task": {"name": "hexapod", "engine": options.engine},
+        "task": {"name": "hexapod", "engine": options.engine, "jitter": options.jitter},
     }
     if options.method == "random":
         # A first population is drawn at random, so this is that many independent samples.
@@ -38,6 +38,7 @@ def main() -> None:
     parser.add_argument("--evaluations", type=int, default=30_000)
     parser.add_argument("--population", type=int, default=100)
     parser.add_argument("--metres", type=float, default=8, help="a run stops at this distance")
+    parser.add_argument("--jitter", type=float, default=0, help="metres, in the start height")
     parser.add_argument("--workers", type=int)
     parser.add_argument("--state", type=Path)
     options = parser.parse_args()

@@ -117,6 +117,7 @@ class Hexapod(TaskSettings):
         return Description(
             inputs=6,
             outputs=18,
+            noisy=self.jitter > 0,
             compared="outputs",
             modules=[list(range(first, first + 6)) for first in (0, 6, 12)],
             defaults={

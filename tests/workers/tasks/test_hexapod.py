@@ -139,6 +139,7 @@ def test_only_with_jitter_does_the_seed_move_the_start(task, networks):
     for each, distinct in ((task, 1), (shaken, 2)):
         found = {each.evaluate(networks.one(WALKER), np.array([s])).fitness[0] for s in (1, 2, 1)}
         assert len(found) == distinct
+        assert each.describe().noisy == (distinct > 1)
 
 
 def test_a_silent_blow_up_in_the_last_steps_fails_only_that_individual(task):
