@@ -46,7 +46,7 @@ def main(role: str) -> None:
             if plugins:
                 sys.path[:] = dict.fromkeys([*search_path, *sys.path])
                 load_plugins(plugins)
-            daemons.serve(ServiceOptions(state=state, **options), answer)
+            daemons.serve(ServiceOptions(state=state, private=True, **options), answer)
         else:
             from cladon.workers.pool import HANDED
             from cladon.workers.supervisor import WorkerOptions

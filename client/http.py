@@ -74,6 +74,8 @@ class Http:
             return f"{self.url.rstrip('/')}{(await response.json())['path']}"
 
     async def study(self, key: str) -> StudyStatus:
+        if not key.strip("."):  # a URL would read these as folders
+            raise NotFoundError(f'"{key}" can\'t name a study. Use its id.')
         return cast(StudyStatus, await self.get("studies", key))
 
     async def wait(self, study: str, patience: float) -> StudyStatus:

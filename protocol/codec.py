@@ -7,7 +7,9 @@ import numpy as np
 
 from cladon.protocol.table import Table
 
-DTYPES = frozenset(["|b1", "|i1", "|u1", "<i2", "<i4", "<i8", "<u8", "<f4", "<f8"])
+DTYPES = frozenset(
+    ["|b1", "|i1", "|u1", "<i2", "<i4", "<i8", "<u2", "<u4", "<u8", "<f2", "<f4", "<f8"]
+)
 _LONGEST_LIST = 2**20
 
 

@@ -82,6 +82,8 @@ class Settings(Model):
             if objective in self.objectives[:index]:
                 raise InputError(f"objectives[{index}] repeats {objective.name}: keep one.")
         first = population + (self.task.contest if task.noisy else 0)
+        if all(getattr(self.stop, budget) is None for budget in BUDGETS):
+            raise InputError(f"stop must keep one of {', '.join(BUDGETS)}, so that every run ends.")
         if self.stop.evaluations and self.stop.evaluations < first:
             raise InputError(
                 f"stop.evaluations is {self.stop.evaluations}, but the first generation alone takes"
@@ -212,4 +214,6 @@ def _fill(name: str, table: Document, defaults: Document) -> Document:
         defaults = {key: value for key, value in defaults.items() if key not in BUDGETS}
     elif "name" in defaults and table.get("name", defaults["name"]) != defaults["name"]:
         defaults = {key: value for key, value in defaults.items() if key == "population"}
-    return _table(_merge(defaults, {k: v for k, v in table.items() if v is not None}))
+    # In a stop, None lifts the default's limit. Elsewhere it asks for the default.
+    given = {key: value for key, value in table.items() if value is not None or name == "stop"}
+    return _table(_merge(defaults, given))

@@ -52,6 +52,7 @@ CACHED_TASKS: Final = 16  # set-up tasks that one process keeps
 # Seconds
 BATCH_SECONDS: Final = 0.5
 CHECKPOINT_SECONDS: Final = 4.0
+FINALIZE_SECONDS: Final = 600.0  # beyond 100 times the task's timeout, if it has one
 HEARTBEAT_SECONDS: Final = 1.0
 SILENCE_SECONDS: Final = 10.0  # a peer that says nothing for this long is taken as lost
 LINK_SECONDS: Final = 600  # in which a dashboard's link must be used

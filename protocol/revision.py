@@ -23,8 +23,7 @@ def with_stop(experiment: Experiment, changes: Document) -> Experiment:
     document = experiment.model_dump(exclude_unset=True)
     for table in (document, *document.get("treatments", {}).values()):
         if table is document or "stop" in table:
-            stop = table.get("stop", {}) | changes
-            table["stop"] = {key: value for key, value in stop.items() if value is not None}
+            table["stop"] = table.get("stop", {}) | changes
     revised = validate(Experiment, document)
     revised.check()
     return revised

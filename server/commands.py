@@ -35,7 +35,9 @@ class Commands:
         id = hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16] if key else None
         async with self._turn:
             if id and coordinator.knows(id):
-                if changes := differences(await self._store.call(Store.experiment, id), experiment):
+                first = await self._store.call(Store.experiment, id)
+                if first.model_dump() != experiment.model_dump():
+                    changes = differences(first, experiment) or ["its stop differs (see extend)"]
                     raise InputError(
                         f"The key {show(key)} made study {id}, from another experiment:"
                         f" {changes[0]}. Use a new key."

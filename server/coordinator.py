@@ -69,7 +69,7 @@ class Coordinator:
 
     def make_room(self, study: Study) -> None:
         """A new study starts at once, even if the longest-running run must queue again for it."""
-        if not study.active and (status := study.next_run(self.processes)):
+        if not (study.active or self.stopping) and (status := study.next_run(self.processes)):
             active = (one for other in self.live.values() for one in other.active.values())
             if oldest := min((a for a in active if not a.run.halted), key=_since, default=None):
                 oldest.run.halt("queued")
@@ -117,7 +117,16 @@ class Coordinator:
             studies = started
 
     def _start(self, study: Study, status: RunStatus) -> None:
-        run = Run(study.id, study.experiment, status, self.dispatcher, self.store, study.publish)
+        proven = status["treatment"] in study.proven
+        run = Run(
+            study.id,
+            study.experiment,
+            status,
+            self.dispatcher,
+            self.store,
+            study.publish,
+            proven=proven,
+        )
         task = asyncio.create_task(self._see_through(study, status["id"], run))
         study.active[status["id"]] = Active(run, task, time.monotonic())
 

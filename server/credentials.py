@@ -3,11 +3,10 @@
 import secrets
 from pathlib import Path
 from typing import ClassVar, Self
-from urllib.parse import SplitResult
 
 import zmq
 
-from cladon.protocol.connection import ClientFile, Key, SecretFile, Token, WorkerFile
+from cladon.protocol.connection import Key, SecretFile, Token, WorkerFile
 
 
 class Credentials(SecretFile):
@@ -32,19 +31,15 @@ class Credentials(SecretFile):
                 kept[f"{owner}public_key"], kept[f"{owner}secret_key"] = pair
         return cls(**kept)
 
-    def publish(
-        self, folder: Path, url: SplitResult, worker_port: int, fingerprint: str | None
-    ) -> None:
-        """Write the folder's three files, for a coordinator that is reached at `url`."""
-        host = bracketed(url.hostname or "")
-        self.model_copy(update={"port": url.port, "worker_port": worker_port}).write(folder)
+    def publish(self, folder: Path, host: str, port: int, worker_port: int) -> None:
+        """Keep these for the next start, and write the file for workers that reach `host`."""
+        self.model_copy(update={"port": port, "worker_port": worker_port}).write(folder)
         WorkerFile(
-            address=f"tcp://{host}:{worker_port}",
+            address=f"tcp://{bracketed(host)}:{worker_port}",
             coordinator_key=self.public_key,
             public_key=self.worker_public_key,
             secret_key=self.worker_secret_key,
         ).write(folder)
-        ClientFile(url=url.geturl(), token=self.token, fingerprint=fingerprint).write(folder)
 
 
 def bracketed(host: str) -> str:

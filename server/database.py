@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from cladon.protocol.errors import CladonError, InputError
@@ -86,6 +86,15 @@ class Database:
             self._db.execute("BEGIN")
             yield self._db
         self.unwritable &= changes == self._db.total_changes
+
+    def is_writable(self) -> bool:
+        """After a write has failed, try one that changes nothing."""
+        if self.unwritable:
+            with suppress(UnwritableError):
+                with self.transaction() as db:
+                    db.execute(f"PRAGMA user_version = {FORMAT}")
+                self.unwritable = False
+        return not self.unwritable
 
     def back_up(self, folder: Path) -> None:
         """Copy one consistent moment into a new state folder, even while a coordinator writes."""

@@ -47,6 +47,12 @@ class Progress:
     def done(self) -> bool:
         return self._finalized and not self._history.samples.waiting
 
+    @property
+    def champion(self) -> Table | None:
+        """As it was sent to be evaluated."""
+        champion = self._evolution.state.champion
+        return champion and champion.only(["id", "seed", *self._evolution.genome_columns])
+
     def advance(self, mail: Iterable[Answered | Blamed], processes: int, seconds: float) -> Jobs:
         """Take in what the workers sent, and say what they must do next."""
         evolution, history = self._evolution, self._history

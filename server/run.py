@@ -37,12 +37,15 @@ class Run:
         dispatcher: Dispatcher,
         store: Storekeeper,
         publish: Callable[[RunStatus], None],
+        *,
+        proven: bool,
     ) -> None:
+        """`proven` says that the treatment's task has given results before."""
         self._experiment, self.stored = experiment, status
         self._dispatcher, self._store, self._publish = dispatcher, store, publish
         self._mailbox = Mailbox()
         task = experiment.task_of(status["treatment"])
-        self._order = Order(status["id"], study, task, self._mailbox.put)
+        self._order = Order(status["id"], study, task, self._mailbox.put, patient=proven)
         self._log = log.bind(run=status["id"], treatment=status["treatment"])
         self._progress: Progress | None = None
         self._seconds, self._ticked = status["seconds"], 0.0
@@ -98,6 +101,7 @@ class Run:
             saved = None  # its whole first population failed, so another try starts afresh
         self._progress = progress = await asyncio.to_thread(Progress, plan, saved, self.stored)
 
+        self._order.control = progress.champion
         mail: list[Answered | Blamed] = []
         saved_at = self._ticked = time.monotonic()
         unsaved, known = False, None
@@ -120,7 +124,7 @@ class Run:
                 self._dispatcher.submit(self._order, kind, rows)
                 if kind == "evaluate" and plan.settings.algorithm.steps_in_flight == 1:
                     self._mailbox.hold_for(len(rows))
-            waiting_for = None if processes else self._order.task.wanted
+            waiting_for = None if processes else self._order.wanted
             self._publish(self._current("running") | {"waiting_for": waiting_for})
             unsaved = unsaved or bool(mail)
             if unsaved and now - saved_at >= limits.CHECKPOINT_SECONDS:

@@ -19,6 +19,7 @@ import zmq
 from aiohttp import web
 
 from cladon.protocol import limits
+from cladon.protocol.connection import ClientFile
 from cladon.protocol.errors import InputError
 from cladon.server.coordinator import Coordinator
 from cladon.server.credentials import Credentials, bracketed
@@ -47,6 +48,8 @@ class ServiceOptions:
     tls_key: Path | None = None
     new_token: bool = False
     new_keys: bool = False
+    url: str | None = None  # for client.json, when a proxy stands in between
+    private: bool = False  # started by `cladon run`, with its one worker
 
 
 @asynccontextmanager
@@ -58,6 +61,10 @@ async def serving(options: ServiceOptions) -> AsyncIterator[Coordinator]:
     if not re.fullmatch(r"[\w.-]+|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*", host):
         raise InputError(f'--advertise takes a host\'s name or address alone, not "{host}".')
     names = {host, options.host, socket.gethostname(), "localhost", "127.0.0.1"}
+    if options.url:
+        if not re.fullmatch(r"https?://[\w.-]+(:\d+)?/?", options.url):
+            raise InputError(f'--url must be like https://cladon.example.org, not "{options.url}".')
+        names.add(urlsplit(options.url).hostname or host)
     _allow_many_sockets()
     async with AsyncExitStack() as stack:
         store = Storekeeper(options.state)
@@ -67,7 +74,9 @@ async def serving(options: ServiceOptions) -> AsyncIterator[Coordinator]:
         )
         encryption, fingerprint = _encryption(options, address, names)
 
-        dispatcher = Dispatcher(credentials, options.batch_size, options.worker_timeout)
+        dispatcher = Dispatcher(
+            credentials, options.batch_size, options.worker_timeout, private=options.private
+        )
         stack.callback(dispatcher.close)
         listener = _bind(
             lambda port: socket.create_server((address, port), family=family),
@@ -89,8 +98,15 @@ async def serving(options: ServiceOptions) -> AsyncIterator[Coordinator]:
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         await web.SockSite(runner, listener, ssl_context=encryption).start()
-        url = f"{'https' if encryption else 'http'}://{bracketed(host)}:{listener.getsockname()[1]}"
-        credentials.publish(options.state, urlsplit(url), worker_port, fingerprint)
+        port = listener.getsockname()[1]
+        url = f"{'https' if encryption else 'http'}://{bracketed(host)}:{port}"
+        client = ClientFile(
+            url=options.url or url,
+            token=credentials.token,
+            fingerprint=None if options.url else fingerprint,
+        )
+        credentials.publish(options.state, host, port, worker_port)
+        client.write(options.state)
         log.info("listening", url=url, worker_port=worker_port)
 
         async with asyncio.TaskGroup() as actors:

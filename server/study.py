@@ -33,6 +33,7 @@ class Study:
         self.held = False  # while a command works on it, none of its runs start
         self.ended = asyncio.Event()
         self.tasks = {name: experiment.task_of(name) for name in experiment.treatment_names}
+        self.proven = {r["treatment"] for r in stored["runs"] if r["best_fitness"] is not None}
         self._counts = Counter(run["status"] for run in stored["runs"])
         self._position = {id: position for position, id in enumerate(self.runs)}
         self._queued: dict[str, deque[str]] = {}
@@ -48,6 +49,8 @@ class Study:
         self._counts[self.runs[run["id"]]["status"]] -= 1
         self._counts[run["status"]] += 1
         self.runs[run["id"]] = run
+        if run["best_fitness"] is not None:
+            self.proven.add(run["treatment"])
 
     def in_phase(self, *phases: Phase) -> list[RunStatus]:
         return [run for run in self.runs.values() if run["status"] in phases]

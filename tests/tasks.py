@@ -35,6 +35,11 @@ class Faulty(Xor):
         if self.option("fault") == "setup":
             raise OSError("the data is missing")
 
+    def finalize(self, champion, seed):
+        if self.option("fault") == "text":
+            return Findings({}, {"words": np.array(["a"])})
+        return super().finalize(champion, seed)
+
     def evaluate(self, networks, seeds):
         if os.environ.get("BROKEN_WORKER"):
             raise RuntimeError("this worker is broken")

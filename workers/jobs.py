@@ -6,7 +6,10 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
+import numpy as np
+
 from cladon.protocol import limits
+from cladon.protocol.codec import DTYPES
 from cladon.protocol.errors import CladonError
 from cladon.protocol.messages import Cause, Done, Failed, Job
 from cladon.protocol.plan import Plan
@@ -51,7 +54,13 @@ class Jobs:
             findings = evaluator.finalize(job.rows)
             metrics = {name: float(value) for name, value in findings.metrics.items()}
             metrics = {name: value for name, value in metrics.items() if math.isfinite(value)}
-            return Done(lease=job.lease, seconds=0, metrics=metrics, arrays=findings.arrays)
+            arrays = {name: np.asarray(array) for name, array in findings.arrays.items()}
+            for name, array in arrays.items():
+                if array.dtype.str not in DTYPES:
+                    raise CladonError(
+                        f"The array {name} must hold real numbers, not {array.dtype}."
+                    )
+            return Done(lease=job.lease, seconds=0, metrics=metrics, arrays=arrays)
         if job.kind == "measure":
             rows, error = evaluator.measure(job.rows), None
         else:

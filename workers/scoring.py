@@ -13,6 +13,7 @@ from cladon.protocol.errors import CladonError, InputError
 from cladon.protocol.options import takes_rng
 from cladon.protocol.table import Array
 from cladon.workers.task import Result, Scores, Task
+from cladon.workers.time_limit import time_limit
 from cladon.workers.tracebacks import explain
 
 LARGEST = 1e100  # as at the coordinator's gate
@@ -67,7 +68,8 @@ def champion_metrics(task: Task[Any], champion: Networks, seed: int) -> dict[str
     found: dict[str, list[float]] = {}
     for each in seeds:
         try:
-            result = score(Network(champion), each)
+            with time_limit(settings.timeout):
+                result = score(Network(champion), each)
         except Exception:
             continue  # the run has counted and shown such failures already
         if not isinstance(result, Result):

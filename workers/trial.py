@@ -1,8 +1,5 @@
 """Finding a task's behaviour vector and named objectives, by evaluating a trial network."""
 
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -15,6 +12,7 @@ from cladon.protocol.errors import CladonError, InputError
 from cladon.protocol.objectives import ObjectiveSettings
 from cladon.protocol.schema import validate
 from cladon.workers.task import Scores, Task
+from cladon.workers.time_limit import time_limit
 from cladon.workers.tracebacks import explain
 
 TRIALS = 16
@@ -30,7 +28,7 @@ def after_trial(task: Task[Any], declared: Description) -> Description:
         warm(np.zeros(declared.inputs)), warm(np.zeros((1, declared.inputs)))
     for seed in range(TRIALS):
         try:
-            with _time_limit(task.settings.timeout):
+            with time_limit(task.settings.timeout):
                 scores = task.evaluate(_trial_network(declared, seed), np.array([seed]))
             if not isinstance(scores, Scores):
                 raise InputError(
@@ -75,22 +73,3 @@ def _trial_network(task: Description, seed: int) -> Networks:
         target=np.arange(task.inputs, size, dtype=np.int32).repeat(len(sources)),
         weight=rng.uniform(-2, 2, links),
     )
-
-
-@contextmanager
-def _time_limit(seconds: float | None) -> Iterator[None]:
-    """The supervisor's timeout would end all the trials, where this ends one."""
-    if seconds is None:
-        yield
-        return
-
-    def expire(*_: object) -> None:
-        raise TimeoutError(f"The evaluation took over {seconds:g} s, the task's timeout.")
-
-    previous = signal.signal(signal.SIGALRM, expire)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)

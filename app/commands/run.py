@@ -43,7 +43,9 @@ def run(
             id = run_embedded(experiment, folder, workers, task or (), plugin or (), shown=True)
     except KeyboardInterrupt:
         again = ["cladon", *sys.argv[1:], *([] if state else ["--state", str(folder)])]
-        typer.echo(f"\nStopped and saved. To resume, run:\n  {shlex.join(again)}", err=True)
+        typer.echo(
+            f"\nStopped. To resume from the last checkpoint, run:\n  {shlex.join(again)}", err=True
+        )
         raise typer.Exit(130) from None
 
     from cladon import front_door, outcome

@@ -87,5 +87,7 @@ def _until_interrupted(module: str, extra: str) -> Iterator[None]:
         )
     configure_logs(sys.stderr, as_json=False)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
         yield

@@ -28,6 +28,9 @@ def serve(
         str | None,
         typer.Option(metavar="HOST", help="The name by which others reach this machine."),
     ] = None,
+    url: Annotated[
+        str | None, typer.Option(help="Where clients reach it, if that is through a proxy.")
+    ] = None,
     batch_size: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="The most genomes in one message.")
     ] = None,
@@ -80,6 +83,7 @@ def serve(
         port=port,
         worker_port=worker_port,
         advertise=advertise,
+        url=url,
         batch_size=batch_size,
         worker_timeout=worker_timeout,
         tls=tls,

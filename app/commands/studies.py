@@ -34,7 +34,9 @@ def submit(
         outcome.print_json(study.to_json())
     else:
         outcome.say(study.id)
-        outcome.say(f"Queued. To follow it: {_watch_command(study.id, connect)}", stderr=True)
+        outcome.say(
+            f"It is {study.status}. To follow it: {_watch_command(study.id, connect)}", stderr=True
+        )
 
 
 def status(

@@ -56,11 +56,19 @@ def keep_workers(
     )
     jobs: dict[str, submitit.Job[None]] = {}
     failures: list[float] = []
+    accepted = False
     said: Counter[str] = Counter()
     try:
         while True:
             while len(jobs) < count:
-                job = executor.submit(work, options)
+                try:
+                    job = executor.submit(work, options)
+                except FailedJobError as error:
+                    if not accepted:
+                        raise InputError(f"Slurm refused the job: {error}") from None
+                    log.warning("sbatch failed, and will be tried again", why=str(error))
+                    break
+                accepted = True
                 jobs[job.job_id] = job
                 log.info("job submitted", job=job.job_id, log=str(job.paths.stdout))
             time.sleep(poll_seconds)
@@ -78,8 +86,6 @@ def keep_workers(
             if (counts := Counter(states.values())) != said:
                 said = counts
                 log.info("workers", **{state.lower(): n for state, n in counts.items()})
-    except FailedJobError as error:
-        raise InputError(f"Slurm refused the job: {error}") from None
     finally:
         if jobs:
             subprocess.run(["scancel", *jobs], check=False)

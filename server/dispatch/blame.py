@@ -1,39 +1,122 @@
-"""Whose fault a failure is: the genome's, or the worker's."""
+"""Whose fault a failure is: the genome's, or the worker's.
 
-from collections.abc import Collection
+A row that fails is split off until it fails alone. Its worker then gets a control: a genome that
+has succeeded before. Only if that passes does the failure count against the row, and it takes two
+such witnesses, or all the workers there are. A worker that keeps failing controls is set aside.
+"""
+
+import math
+from collections.abc import Callable, Collection, Iterable
+
+import structlog
 
 from cladon.protocol.messages import Cause
-from cladon.server.dispatch.order import Order, Work
+from cladon.server.dispatch.order import Blamed, Failure, Order, Unservable, Work
+from cladon.server.dispatch.roster import Roster, Worker
 
-STRIKES = 3
-CRASHES = 3
+log = structlog.get_logger()
 
-
-def is_to_blame(work: Work, cause: Cause, order: Order, suitable: Collection[bytes]) -> bool:
-    """Whether a row that has just failed alone has had a fair trial.
-
-    It has once it fails on two workers that succeed with other genomes, or on all there are.
-    """
-    if cause == "crash" and len(work.failures) < CRASHES:
-        return False  # someone may simply have killed that process
-    tried = {worker for worker, _ in work.failures}
-    return len(tried & order.proven) >= 2 or tried.issuperset(suitable)
+STRIKES = 8
+CRASHES = 3  # of one row, since someone may simply have killed a process
+_WORKERS_WITHOUT_A_CONTROL = 5
+_TIMEOUTS_ASIDE = 6
 
 
-def may_try(worker: bytes, work: Work, suitable: Collection[bytes]) -> bool:
-    """A row that failed on a worker goes to another, if there is one."""
-    tried = {worker for worker, _ in work.failures}
-    return worker not in tried or tried.issuperset(suitable)
+class Blame:
+    def __init__(
+        self, roster: Roster, retry: Callable[[Order, Work], None], timeout: float | None
+    ) -> None:
+        """Other workers may turn up for `timeout` seconds after a start or a loss. None: never."""
+        self._roster, self._retry, self._timeout = roster, retry, timeout
+        self._expecting_until = -math.inf
+        self.controls: list[tuple[Worker, Order, Work]] = []  # to be sent before anything else
 
+    def expect_workers(self, now: float) -> None:
+        if self._timeout is not None:
+            self._expecting_until = now + self._timeout
 
-def note_success(worker: bytes, work: Work, order: Order) -> dict[bytes, str]:
-    """Strike those who failed where this worker succeeded. Returns those who are now out."""
-    order.proven.add(worker)
-    order.strikes.pop(worker, None)
-    out = {}
-    for other, error in dict(work.failures).items():
-        if other != worker:
-            order.strikes[other] += 1
-            if order.strikes[other] >= STRIKES:
-                out[other] = error
-    return out
+    def may_try(self, worker: bytes, work: Work, order: Order, now: float) -> bool:
+        """A row that failed on a worker goes to another, if there is one or may soon be."""
+        tried = {failure.worker for failure in work.failures}
+        everyone = tried.issuperset(self._roster.suitable(order)[0])
+        return worker not in tried or (everyone and self._may_judge(order, now))
+
+    def succeeded(self, order: Order, work: Work, worker: Worker, now: float) -> None:
+        order.strikes.pop(worker.id, None)
+        if work.control_for:
+            work.control_for.failures[-1].witnessed = True
+            self._judge(order, work.control_for, now)
+        for failure in work.failures:
+            if failure.worker != worker.id:
+                self._strike(order, failure.worker, failure.error, now)
+
+    def failed(
+        self, order: Order, work: Work, worker: Worker, cause: Cause, error: str, now: float
+    ) -> None:
+        size = len(work.rows)
+        if work.control_for:
+            self._retry(order, work)
+            self._strike(order, worker.id, error, now)
+        elif cause in ("setup", "mismatch") or (cause == "memory" and size == 1):
+            self._retry(order, work)
+            order.patient |= cause == "mismatch"
+            self._set_aside(order, worker.id, error, now)
+        elif size > 1:
+            if cause == "memory":
+                order.pace(worker.id, work.kind).most = size // 2
+            self._retry(order, Work(work.kind, work.rows.slice(size // 2, size)))
+            self._retry(order, Work(work.kind, work.rows.slice(0, size // 2)))
+        else:
+            work.failures.append(Failure(worker.id, cause, error))
+            if order.control:
+                control = Work("evaluate", order.control, control_for=work)
+                self.controls.append((worker, order, control))
+            else:
+                self._judge(order, work, now)
+
+    def review(self, orders: Iterable[Order], now: float) -> None:
+        """Give workers that were set aside another chance, and give up on tasks that none runs."""
+        for order in orders:
+            if order.set_aside and not self._roster.suitable(order)[0]:
+                waits = order.patient and self._timeout is not None
+                if not waits and now >= self._expecting_until:
+                    order.deliver(Unservable(next(reversed(order.set_aside.values()))))
+                    continue
+            if self._timeout and now - order.set_aside_at > _TIMEOUTS_ASIDE * self._timeout:
+                order.set_aside.clear()
+
+    def _judge(self, order: Order, work: Work, now: float) -> None:
+        last = work.failures[-1]
+        if self._is_to_blame(order, work, self._roster.suitable(order)[0], now):
+            order.deliver(Blamed(work.kind, work.rows.only(["id"]), last.cause, last.error))
+        else:
+            self._retry(order, work)
+
+    def _is_to_blame(
+        self, order: Order, work: Work, workers: Collection[bytes], now: float
+    ) -> bool:
+        counted = [failure for failure in work.failures if failure.witnessed or not order.control]
+        tried = {failure.worker for failure in counted}
+        if work.failures[-1].cause == "crash" and len(counted) < CRASHES:
+            return False
+        if order.control:
+            return len(tried) >= 2 or tried.issuperset(workers)
+        # Nothing has succeeded yet. Every other row gets its chance to become the control first.
+        if order.queue and not order.queue[0].failures:
+            return False
+        everyone = tried.issuperset(workers) and self._may_judge(order, now)
+        return everyone or len(tried) >= _WORKERS_WITHOUT_A_CONTROL
+
+    def _may_judge(self, order: Order, now: float) -> bool:
+        return bool(order.control) or now >= self._expecting_until
+
+    def _strike(self, order: Order, worker: bytes, error: str, now: float) -> None:
+        order.strikes[worker] += 1
+        if order.strikes[worker] >= STRIKES:
+            self._set_aside(order, worker, error, now)
+
+    def _set_aside(self, order: Order, worker: bytes, error: str, now: float) -> None:
+        if worker in self._roster.workers and worker not in order.set_aside:
+            order.set_aside[worker], order.set_aside_at = error, now
+            log.warning("worker set aside", run=order.run, worker=worker.hex(), why=error)
+            self.review([order], now)

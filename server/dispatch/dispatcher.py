@@ -52,10 +52,14 @@ class _WorkerKey:
 
 
 class Dispatcher:
-    def __init__(self, credentials: Credentials, batch_size: int | None, silence: float) -> None:
+    def __init__(
+        self, credentials: Credentials, batch_size: int | None, silence: float, *, private: bool
+    ) -> None:
+        """A `private` one has all the workers that it will ever have once the first has joined."""
         self._silence = silence
         self.counts: Counter[str] = Counter()  # of events since the start, for the metrics
-        self.scheduler = Scheduler(batch_size)
+        self.scheduler = Scheduler(batch_size, None if private else silence)
+        self.scheduler.blame.expect_workers(time.monotonic())
         self.on_roster_change: Callable[[], None] = lambda: None
         self._context = zmq.asyncio.Context()
         self._authenticator = AsyncioAuthenticator(self._context)
@@ -225,5 +229,6 @@ class Dispatcher:
                 # ZeroMQ gives no notice of a closed connection, but it refuses to send on one.
                 elif now - worker.heard > 2 * beat and not self._echo(worker.id, []):
                     self._lose(worker, "its connection is closed")
+            self.scheduler.blame.review(self.scheduler.orders, now)
             self._send_all(self.scheduler.back_up(now, self._silence))
             self._stirred.set()

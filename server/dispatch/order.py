@@ -38,12 +38,23 @@ class Unservable(NamedTuple):
 Delivery = Answered | Blamed | Unservable
 
 
+@dataclass(slots=True)
+class Failure:
+    """Of one row, alone on one worker."""
+
+    worker: bytes
+    cause: Cause
+    error: str
+    witnessed: bool = False  # whether that worker then passed a control
+
+
 @dataclass(eq=False, slots=True)
 class Work:
     kind: JobKind
     rows: Table
     sent: int = 0  # rows before this one are out
-    failures: list[tuple[bytes, str]] = field(default_factory=list)  # (worker, error), when alone
+    failures: list[Failure] = field(default_factory=list)
+    control_for: Work | None = None  # the row whose failure this one checks
     copies: int = 0  # leases that a batch was ever given
     out: int = 0  # and those still open
     settled: bool = False
@@ -70,18 +81,25 @@ class Order:
     paces: dict[tuple[bytes, JobKind], Pace] = field(default_factory=dict)
     platforms: set[str] = field(default_factory=set)
 
-    proven: set[bytes] = field(default_factory=set)  # workers that have succeeded at this task
-    strikes: Counter[bytes] = field(default_factory=Counter)  # failures where another succeeded
+    control: Table | None = None  # a row that is known to succeed
+    patient: bool = False  # the task is known to work, so it waits for a worker that can run it
+    strikes: Counter[bytes] = field(default_factory=Counter)  # in a row, on sound genomes
     set_aside: dict[bytes, str] = field(default_factory=dict)
+    set_aside_at: float = 0.0
 
     def follow(self, plan: Plan) -> None:
         self.plan, self.plan_json = plan, plan.model_dump_json()
+
+    @property
+    def wanted(self) -> str:
+        """What the run lacks when it has no suitable worker, in words."""
+        why = [error.rpartition("\n")[2] for error in self.set_aside.values()]
+        return f"{self.task.wanted} and doesn't fail ({why[-1]})" if why else self.task.wanted
 
     def pace(self, worker: bytes, kind: JobKind) -> Pace:
         return self.paces.get((worker, kind)) or self.paces.setdefault((worker, kind), Pace())
 
     def forget(self, worker: bytes) -> None:
-        self.proven.discard(worker)
         self.strikes.pop(worker, None)
         self.set_aside.pop(worker, None)
         self.paces = {key: pace for key, pace in self.paces.items() if key[0] != worker}

@@ -8,11 +8,11 @@ import numpy as np
 import structlog
 
 from cladon.protocol import limits
-from cladon.protocol.messages import Cause, Done, Failed, Heartbeat, Job, JobKind
+from cladon.protocol.messages import Done, Failed, Heartbeat, Job, JobKind
 from cladon.protocol.table import Table
-from cladon.server.dispatch import blame
+from cladon.server.dispatch.blame import Blame
 from cladon.server.dispatch.gate import LARGEST, WrongShapeError, judge
-from cladon.server.dispatch.order import Answered, Blamed, Order, Unservable, Work
+from cladon.server.dispatch.order import Answered, Order, Work
 from cladon.server.dispatch.roster import Lease, Roster, Worker
 from cladon.server.dispatch.shares import Shares
 
@@ -29,8 +29,9 @@ _AHEAD = 32  # leases for each process
 
 
 class Scheduler:
-    def __init__(self, batch_size: int | None = None) -> None:
+    def __init__(self, batch_size: int | None = None, timeout: float | None = None) -> None:
         self.roster = Roster()
+        self.blame = Blame(self.roster, self._retry, timeout)
         self.evaluations = 0  # that passed the gate, since the start
         self.orders: set[Order] = set()
         self._largest_batch = batch_size or limits.POPULATION
@@ -69,6 +70,7 @@ class Scheduler:
         for lease in list(worker.leases):
             self.revoke(worker, lease, now)
         self.roster.remove(worker)
+        self.blame.expect_workers(now)
         self._idle.pop(worker.id, None)
         self._hungry.pop(worker, None)
         self.held.pop(worker.id, None)
@@ -82,11 +84,17 @@ class Scheduler:
 
     def assign(self, now: float) -> Iterator[tuple[Worker, Job]]:
         """Lease out batches until no idle worker can take any."""
+        while self.blame.controls:
+            worker, order, control = self.blame.controls.pop()
+            if worker.id in self.roster.workers and order.open:
+                yield worker, self._lease(order, control, worker, now)
+            else:
+                self._retry(order, control)
         for id, (order, since) in list(self.held.items()):
             if order.queue or not order.open or now - since >= BREEDING_SECONDS:
                 del self.held[id]
                 self._shares.charge(order, now - since)
-        while self._idle and (match := self._match()):
+        while self._idle and (match := self._match(now)):
             order, work, worker = match
             yield worker, self._lease(order, self._take_batch(order, work, worker), worker, now)
         while self._hungry:
@@ -107,7 +115,7 @@ class Scheduler:
         quick = order.pace(worker.id, work.kind).estimate(largest)
         return 0 < quick < _QUICK_SECONDS and not work.failures
 
-    def _match(self) -> tuple[Order, Work, Worker] | None:
+    def _match(self, now: float) -> tuple[Order, Work, Worker] | None:
         for order in self._shares.in_line(self._backlog):
             suitable, _ = self.roster.suitable(order)
             for worker in self._gpus_first() if order.task.prefers_gpu else self._idle.values():
@@ -117,7 +125,7 @@ class Scheduler:
                 ):
                     continue
                 for work in order.queue:
-                    if not work.failures or blame.may_try(id, work, suitable):
+                    if not work.failures or self.blame.may_try(id, work, order, now):
                         return order, work, worker
         return None
 
@@ -154,7 +162,11 @@ class Scheduler:
                 continue
             suitable, _ = self.roster.suitable(order)
             others = (w for id, w in self._idle.items() if id in suitable and w is not holder)
-            if batch.kind == "evaluate" and (worker := next(others, None)):
+            if (
+                batch.kind == "evaluate"
+                and not batch.control_for
+                and (worker := next(others, None))
+            ):
                 # An idle worker with no record may as well try, but the others must promise more.
                 expected = order.pace(worker.id, batch.kind).estimate(len(batch.rows))
                 if age > _OVERDUE * expected * batch.copies:
@@ -175,11 +187,10 @@ class Scheduler:
         if worker.has_room:
             self._idle[worker.id] = worker  # at the back, so that batches spread over machines
 
-        timeout = order.task.timeout if batch.kind == "evaluate" else None
-        if timeout and size > 1:
-            timeout += 4 * limits.BATCH_SECONDS
         plan = order.task.model_dump_json() if batch.kind == "describe" else order.plan_json
-        return Job(lease=id, kind=batch.kind, plan=plan, rows=batch.rows, timeout=timeout)
+        return Job(
+            lease=id, kind=batch.kind, plan=plan, rows=batch.rows, timeout=_timeout(order, batch)
+        )
 
     @staticmethod
     def _bytes(order: Order, work: Work) -> int:
@@ -197,68 +208,55 @@ class Scheduler:
             return  # another copy may yet succeed
         work.settled = True
         if isinstance(reply, Failed):
-            self._fail(order, work, worker, reply.cause, reply.error)
+            self.blame.failed(order, work, worker, reply.cause, reply.error, now)
             return
         try:
-            self._accept(order, work, worker, reply)
+            self._accept(order, work, worker, reply, now)
         except WrongShapeError as error:
             log.warning("results refused", run=order.run, worker=worker.id.hex(), why=str(error))
-            self._fail(order, work, worker, "error", f"The worker's results were refused: {error}.")
+            why = f"The worker's results were refused: {error}."
+            self.blame.failed(order, work, worker, "error", why, now)
         if reply.seconds < _QUICK_SECONDS:
             self._hungry[worker] = order
         if self._backlog and not order.queue and not order.leases:
             self.held[worker.id] = order, now
 
-    def _accept(self, order: Order, work: Work, worker: Worker, done: Done) -> None:
-        rows, size = done.rows, len(work.rows)
+    def _accept(self, order: Order, work: Work, worker: Worker, done: Done, now: float) -> None:
+        rows, size, passed = done.rows, len(work.rows), 0
         if order.plan and work.kind in ("evaluate", "measure"):
             sound = judge(rows, work.rows["id"], order.plan.columns_of(work.kind))
             order.pace(worker.id, work.kind).observe(size, done.seconds)
-            if not sound.all():
+            if size == 1 and not sound[0]:
                 error = done.error or f"The task returned NaN, infinity or more than {LARGEST:g}."
+                self.blame.failed(order, work, worker, "error", error, now)
+                return
+            if not sound.all():
                 for row in np.flatnonzero(~sound).tolist():
-                    if size == 1:
-                        self._fail(order, work, worker, "error", error)
-                    else:
-                        self._retry(order, Work(work.kind, work.rows.slice(row, row + 1)))
-                rows = rows.take(np.flatnonzero(sound))
+                    self._retry(order, Work(work.kind, work.rows.slice(row, row + 1)))
+                rows, passed = rows.take(np.flatnonzero(sound)), int(sound.argmax())
                 if not len(rows):
                     return
         if work.kind == "evaluate":
+            order.control = order.control or work.rows.take([passed])
+            self.blame.succeeded(order, work, worker, now)
+            if work.control_for:
+                return
             worker.evaluations += len(rows)
             self.evaluations += len(rows)
             order.platforms.add(worker.info.platform)
-            for id, error in blame.note_success(worker.id, work, order).items():
-                self._set_aside(order, id, error)
+            order.patient = True
         order.deliver(Answered(work.kind, done, rows))
 
-    def _fail(self, order: Order, work: Work, worker: Worker, cause: Cause, error: str) -> None:
-        size = len(work.rows)
-        if cause in ("setup", "mismatch") or (cause == "memory" and size == 1):
-            self._retry(order, work)
-            self._set_aside(order, worker.id, error)
-            if cause != "mismatch" and not self.roster.suitable(order)[0]:
-                order.deliver(Unservable(error))
-        elif size > 1:
-            if cause == "memory":
-                order.pace(worker.id, work.kind).most = size // 2
-            self._retry(order, Work(work.kind, work.rows.slice(size // 2, size)))
-            self._retry(order, Work(work.kind, work.rows.slice(0, size // 2)))
-        else:
-            work.failures.append((worker.id, error))
-            if blame.is_to_blame(work, cause, order, self.roster.suitable(order)[0]):
-                order.deliver(Blamed(work.kind, work.rows.only(["id"]), cause, error))
-            else:
-                self._retry(order, work)
-
-    def _set_aside(self, order: Order, worker: bytes, error: str) -> None:
-        if worker in self.roster.workers and worker not in order.set_aside:
-            order.set_aside[worker] = error
-            log.warning("worker set aside", run=order.run, worker=worker.hex(), why=error)
-
     def _retry(self, order: Order, work: Work) -> None:
+        work = work.control_for or work
         if order.open:
-            order.queue.appendleft(Work(work.kind, work.rows, failures=work.failures))
+            # Without a control, untried rows come first, as one of them may become it.
+            add = (
+                order.queue.append
+                if work.failures and not order.control
+                else order.queue.appendleft
+            )
+            add(Work(work.kind, work.rows, failures=work.failures))
             order.queued_rows += len(work.rows)
             self._backlog.add(order)
 
@@ -272,3 +270,13 @@ class Scheduler:
             if worker.has_room:
                 self._idle[worker.id] = worker
         return lease
+
+
+def _timeout(order: Order, batch: Work) -> float | None:
+    one = order.task.timeout
+    if one is None or batch.kind in ("describe", "measure"):
+        return None
+    if batch.kind == "finalize":
+        return limits.FINALIZE_SECONDS + 100 * one
+    # A batch is meant to be short. One that isn't is only split, so no row is wronged.
+    return one + (4 * limits.BATCH_SECONDS if len(batch.rows) > 1 else 0)

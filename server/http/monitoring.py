@@ -13,6 +13,7 @@ from cladon.protocol.status import Phase
 from cladon.server.coordinator import Coordinator
 from cladon.server.http.door import respond
 from cladon.server.http.routes import COORDINATOR, route
+from cladon.server.store import Store
 
 _PROCESS = ProcessCollector(registry=None)
 
@@ -22,7 +23,8 @@ async def health(request: web.Request) -> web.Response:
     """Needs no token. 503 while the coordinator stops, or while its store takes no writes."""
     coordinator = request.app[COORDINATOR]
     state = "stopping" if coordinator.stopping else "ok"
-    state = "store unwritable" if coordinator.store.unwritable else state
+    if coordinator.store.unwritable and not await coordinator.store.call(Store.is_writable):
+        state = "store unwritable"
     return respond({"status": state}, status=200 if state == "ok" else 503)
 
 

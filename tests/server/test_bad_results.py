@@ -62,3 +62,9 @@ def test_a_broken_worker_changes_nothing(service, cluster):
     run = cluster.run(experiment)
     assert (run.digest, run.failed_evaluations) == (service.run(experiment).digest, 0)
     assert "worker set aside" in cluster.log()
+
+
+def test_findings_that_cannot_be_stored_fail_the_run_by_name(service):
+    run = service.run(faulty("text", 1))
+    assert (run.status, run.generations) == ("failed", 3)
+    assert "The array words must hold real numbers" in run.error

@@ -112,6 +112,12 @@ def test_a_users_own_certificate_is_checked_by_its_authority(cluster, tmp_path, 
     assert command("status", "--connect", cluster.state).returncode == 0
 
 
+def test_behind_a_proxy_clients_get_its_address_and_workers_the_coordinators(cluster):
+    cluster.serve("--url", "https://proxy.example")
+    assert ClientFile.read(cluster.state).url == "https://proxy.example"
+    assert WorkerFile.read(cluster.state).address.startswith("tcp://127.0.0.1:")
+
+
 def test_no_secret_reaches_a_log_or_a_command_line(calm):
     client, worker = ClientFile.read(calm.state), WorkerFile.read(calm.state)
     url = urlsplit(client.url)

@@ -10,6 +10,8 @@ import psutil
 import pytest
 
 import cladon
+from cladon.protocol.reading import read_experiment
+from cladon.protocol.revision import with_stop
 from tests.cluster import command, until
 from tests.service.tasks import TASKS, logged
 
@@ -80,6 +82,8 @@ def test_one_key_makes_one_study(calm):
     assert [study["id"] for study in calm.client.studies()].count(first.id) == 1
     with pytest.raises(cladon.InputError, match="from another experiment: seed was 1"):
         calm.client.submit(logged(1), key="ключ 1", seed=2)
+    with pytest.raises(cladon.InputError, match="its stop differs"):
+        calm.client.submit(logged(2), key="ключ 1")
 
 
 def test_deleting_a_running_study_removes_it_and_no_other(calm):
@@ -201,3 +205,13 @@ def test_a_state_folder_of_every_format_opens_whole_and_resumes(cluster, state):
         assert all(
             b.best_fitness >= (a.best_fitness or 0) for a, b in zip(before, after, strict=True)
         )
+
+
+def test_lifting_a_limit_overrides_the_tasks_default_but_leaves_a_budget():
+    experiment = read_experiment({"task": "retina", "stop": {"generations": 50_000}})
+    task = experiment.task_of("default").describe()
+    task = task.model_copy(update={"defaults": task.defaults | {"stop": {"fitness": 1}}})
+    assert experiment.settings("default", task).stop.fitness == 1
+    assert with_stop(experiment, {"fitness": None}).settings("default", task).stop.fitness is None
+    with pytest.raises(cladon.InputError, match="must keep one of generations"):
+        with_stop(experiment, {"generations": None})

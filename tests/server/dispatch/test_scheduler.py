@@ -38,12 +38,12 @@ def done(job, seconds=0.001, **changes):
     return Done(lease=job.lease, seconds=seconds, rows=rows)
 
 
-def drain(scheduler, reply):
+def drain(scheduler, reply, now=0):
     sizes = []
-    while jobs := list(scheduler.assign(0)):
+    while jobs := list(scheduler.assign(now)):
         for worker, job in jobs:
             sizes.append(len(job.rows))
-            scheduler.settle(worker, reply(worker, job), 0)
+            scheduler.settle(worker, reply(worker, job), now)
     return sizes
 
 
@@ -120,7 +120,7 @@ def test_a_genome_is_blamed_only_after_failing_alone_on_two_workers(wrong):
 
 @pytest.mark.parametrize("cause", ["error", "crash", "setup", "memory"])
 def test_broken_workers_are_set_aside_and_no_genome_is_blamed(cause):
-    scheduler = Scheduler()
+    scheduler = Scheduler(batch_size=2)
     for name in ("broken", "broken too", "sound"):
         join(scheduler, name)
     order, mail = place(scheduler, 100)
@@ -205,3 +205,51 @@ def test_an_overdue_batch_is_copied_and_the_first_result_counts():
     assert not slow.leases[original.lease].wanted
     scheduler.settle(slow, done(original), 13)
     assert answered(mail) == [0]
+
+
+def only_sound_workers_succeed(cause="error"):
+    def reply(worker, job):
+        failed = Failed(lease=job.lease, cause=cause, error="broken")
+        return done(job) if worker.id.startswith(b"sound") else failed
+
+    return reply
+
+
+@pytest.mark.parametrize("cause", ["error", "setup"])
+def test_a_broken_worker_that_is_the_first_to_join_decides_nothing(cause):
+    scheduler = Scheduler(timeout=10)
+    scheduler.blame.expect_workers(0)
+    join(scheduler, "broken")
+    _, mail = place(scheduler, 50)
+    drain(scheduler, only_sound_workers_succeed(cause), now=9)
+    assert not mail
+    join(scheduler, "sound")
+    drain(scheduler, only_sound_workers_succeed(cause), now=9)
+    assert (answered(mail), blamed(mail)) == (list(range(50)), [])
+
+
+@pytest.mark.parametrize("cause", ["error", "setup"])
+def test_workers_that_break_in_mid_run_get_no_genome_blamed_however_long_it_takes(cause):
+    scheduler = Scheduler(timeout=10)
+    for name in ("breaks", "breaks too"):
+        join(scheduler, name)
+    order, mail = place(scheduler, 50)
+    drain(scheduler, lambda _, job: done(job))
+    mail.clear()
+    scheduler.enqueue(order, "evaluate", Table({"id": np.arange(50, 150)}))
+    for now in (100, 1000):
+        scheduler.blame.review([order], now)
+        assert drain(scheduler, only_sound_workers_succeed(cause), now)
+        assert (mail, len(order.set_aside)) == ([], 2)
+    join(scheduler, "sound")
+    drain(scheduler, only_sound_workers_succeed(cause), now=1000)
+    assert (answered(mail), blamed(mail)) == (list(range(50, 150)), [])
+
+
+def test_a_task_that_always_fails_is_not_tried_on_every_one_of_many_workers():
+    scheduler = Scheduler()
+    for number in range(100):
+        join(scheduler, f"broken {number}")
+    _, mail = place(scheduler, 20)
+    assert len(drain(scheduler, only_sound_workers_succeed())) == 20 * 5
+    assert blamed(mail) == list(range(20))
