@@ -168,6 +168,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=1)
+    parser.add_argument("--only-cartpole", action="store_true")
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     pin(cores=1)
@@ -183,11 +184,18 @@ def main():
                 peer_classification,
             ),
         ):
+            if options.only_cartpole:
+                break
             stop = {"fitness": goal, "evaluations": budget}
             ours = [cladon_run(client, task, seed, goal, stop=stop)[0] for seed in seeds]
             compare(task.__name__, ours, [peer(seed) for seed in seeds])
         ours, runs = zip(*(cladon_run(client, {"task": "gym"}, s) for s in seeds), strict=True)
-        compare("CartPole-v1", ours, [peer_cartpole(seed) for seed in seeds])
+        compare("CartPole-v1", ours, theirs := [peer_cartpole(seed) for seed in seeds])
+        stopped = statistics.median(run.history["seconds"][-1] for run in runs)
+        print(
+            f"  Cladon stops, confirmed, after {stopped:.2f} s and before its test:"
+            f" {stopped / statistics.median(outcome.wall for outcome in theirs):.2f} of the time"
+        )
         print("  Cladon's test returns:", *(f"{run.metrics['mean_return']:.0f}" for run in runs))
         network = max(runs, key=lambda run: run.metrics["mean_return"]).network
         served = served_steps(client, network)
