@@ -22,6 +22,7 @@ bench: .venv/dev .venv/kernels
 	$(BIN)/python -m benchmarks.hexapod
 	$(BIN)/python -m benchmarks.mnist
 	$(BIN)/python -m benchmarks.report
+	$(BIN)/python -m benchmarks.own_tasks
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
