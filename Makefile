@@ -18,11 +18,7 @@ lint: .venv/dev .layout
 	cd .layout && ../$(BIN)/lint-imports --no-cache --no-logo ../pyproject.toml
 
 bench: .venv/dev .venv/kernels
-	$(BIN)/python -m benchmarks.retina
-	$(BIN)/python -m benchmarks.hexapod
-	$(BIN)/python -m benchmarks.mnist
-	$(BIN)/python -m benchmarks.report
-	$(BIN)/python -m benchmarks.own_tasks
+	$(BIN)/python -m benchmarks
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -44,4 +40,4 @@ $(BIN)/python:
 .PHONY: .layout
 .layout:
 	@rm -rf .layout/cladon && mkdir -p .layout/cladon
-	@ln -s $(addprefix ../../,$(wildcard app/*.py) app/commands app/scale client server workers analysis networks protocol) .layout/cladon/
+	@ln -s $(addprefix ../../,$(wildcard app/*.py) app/commands app/scale examples client server workers analysis networks protocol) .layout/cladon/

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.rig import service
+from benchmarks.rig import record, service
 from cladon.networks.batch import Networks
 from cladon.networks.development import development
 from cladon.networks.modules.decomposition import decompose
@@ -86,7 +86,10 @@ def main():
         for name in treatments:
             own = [run for run in runs if run.treatment == name]
             genomes = concatenate([run.population for run in own])
-            print(f"{name}: {compare(development(own[0].plan)(genomes))}")
+            found = compare(development(own[0].plan)(genomes))
+            print(f"{name}: {found}")
+            rates = 1e6 / found.microseconds, 1e6 / found.oracle_microseconds
+            record(f"Decompositions/s, {name} networks", rates[0], "eigh, one by one", rates[1])
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 import cladon
+from benchmarks.rig import record
 from cladon.networks.development import development
 from cladon.protocol.table import Table
 from cladon.workers.evaluation import Evaluator
@@ -97,11 +98,13 @@ def main() -> None:
         f"MuJoCo: a whole run does {per_cpu_second:.0f} evaluations a CPU second,"
         f" {per_cpu_second / plain:.1f} times a plain PyBullet loop's {plain:.1f}"
     )
+    record("Hexapod in MuJoCo, evaluations/CPU s", per_cpu_second, "a plain PyBullet loop", plain)
     for engine, evaluations in EVALUATIONS.items():
         if engine != "mujoco":
             _, one, _ = whole_run(engine, 1, evaluations)
         _, two, _ = whole_run(engine, 2, evaluations)
         print(f"{engine}: two workers do {two:.0f} a second, {two / one:.2f} times one's {one:.0f}")
+        record(f"Hexapod in {engine}, two workers, evaluations/s", two, "one worker", one)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from benchmarks.rig import record
 from cladon.protocol.description import Description
 from cladon.workers.task import Scores, Task
 from tests.cluster import Cluster
@@ -94,6 +95,8 @@ def main():
         ratio = f": Cladon moves {results['Cladon'][0] / jobs:.1f} times as many"
         line = f"{name:16} {jobs:7,.0f} jobs a second, {microseconds:.0f} CPU microseconds each"
         print(line if name == "Cladon" else line + ratio)
+        if name != "Cladon":
+            record("Empty jobs/s", results["Cladon"][0], name, jobs)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from statistics import median
 import numpy as np
 import torch
 
-from benchmarks.rig import peak_megabytes, pin, service
+from benchmarks.rig import peak_megabytes, pin, record, service
 from cladon.networks.arrays import query
 from cladon.networks.development import development
 from cladon.networks.images import THRESHOLD
@@ -92,6 +92,9 @@ def compare(device, substrate):
     for name, times in seconds.items():
         own = median(times[1:])
         print(f"{name:25} {1000 * own:11.1f} {baseline / own:8.1f}x  {fitness[name]:.4f}")
+        if name.startswith("Cladon"):
+            measure = f"MNIST {substrate}, {name.split()[1]}, evaluations/s"
+            record(measure, 1 / own, "a plain PyTorch loop", 1 / baseline)
 
 
 def worker_megabytes(substrate):

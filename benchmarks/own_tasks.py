@@ -17,7 +17,7 @@ import psutil
 
 from benchmarks import problems
 from benchmarks.neat_peer import POLE, neat_config
-from benchmarks.rig import pin, service
+from benchmarks.rig import pin, record, service
 
 BALANCED, TEST_EPISODES, PEER_EPISODES = 475, 100, 5
 XOR_BUDGET, CLASSIFICATION_BUDGET, POLE_GENERATIONS = 45_000, 15_000, 100
@@ -157,6 +157,8 @@ def compare(name, ours, theirs):
             f" ({row[4]:,.0f} a CPU second)"
         )
     ratio = rows[0] / rows[1]
+    record(f"{name}, solved runs/s", 1 / rows[0][1], "neat-python", 1 / rows[1][1])
+    record(f"{name}, evaluations/s", rows[0][3], "neat-python", rows[1][3])
     print(
         f"  ratio        {ratio[0]:.2f} of the evaluations, {ratio[1]:.2f} of the time"
         f" ({ratio[2]:.2f} CPU), {ratio[3]:.1f} times the rate ({ratio[4]:.1f} CPU)",

@@ -1,4 +1,4 @@
-"""Evaluations a second on the retina, end to end on one core, beside neat-python."""
+"""Evaluations a second on the retina, end to end on one core, beside neat-python and numpy."""
 
 import argparse
 import secrets
@@ -9,9 +9,11 @@ import tempfile
 import time
 
 import neat
+import threadpoolctl
 
+from benchmarks import numpy_peer
 from benchmarks.neat_peer import neat_config
-from benchmarks.rig import peak_megabytes, pin, service
+from benchmarks.rig import peak_megabytes, pin, record, service
 from cladon.workers.tasks.retina import MODULAR_TARGETS, PATTERNS
 
 POPULATION = 1000
@@ -45,6 +47,16 @@ def neat_rate(generations, seed):
     return sum(counts[1:]) / (time.perf_counter() - started)
 
 
+def numpy_rate(generations, seed):
+    with threadpoolctl.threadpool_limits(1):
+        evolution = numpy_peer.generations(POPULATION, seed)
+        next(evolution)
+        started = time.perf_counter()
+        for _ in range(generations):
+            next(evolution)
+    return POPULATION * generations / (time.perf_counter() - started)
+
+
 def seconds_to_first_generation():
     with tempfile.TemporaryDirectory() as state:
         command = [sys.executable, "-P", "-m", "cladon", "run", "examples/retina.toml"]
@@ -76,6 +88,7 @@ def main():
         }
         memory = {role: peak_megabytes(child) for role, child in launcher.children.items()}
     peer = neat_rate(options.neat_generations, seeds[0])
+    batched = numpy_rate(options.generations, seeds[0])
 
     print(f"Seeds {seeds}, population {POPULATION}, generations 1 to {options.generations}")
     print(f"neat-python {peer:9,.0f} a second, over {options.neat_generations} generations")
@@ -83,6 +96,10 @@ def main():
         rate = statistics.median(values)
         spread = f"{min(values):,.0f} to {max(values):,.0f}"
         print(f"{name:11} {rate:9,.0f} a second ({spread}): {rate / peer:.0f} times neat-python")
+        record(f"Retina {name}, evaluations/s", rate, "neat-python", peer)
+    own = statistics.median(rates["ModDiv"])
+    print(f"numpy and pymoo {batched:,.0f} a second: ModDiv is {own / batched:.1f} times that")
+    record("Retina ModDiv, evaluations/s", own, "batched numpy and pymoo", batched)
     print("Peak memory:", ", ".join(f"{role} {size:.0f} MB" for role, size in memory.items()))
     print(f"`cladon run` shows its first generation after {start:.2f} s")
 

@@ -1,6 +1,7 @@
 """What the benchmarks share: pinned cores, and a real service in a scratch folder."""
 
 import contextlib
+import json
 import os
 import tempfile
 from pathlib import Path
@@ -9,6 +10,15 @@ import psutil
 
 import cladon
 from cladon.launcher import Launcher
+
+ROWS = "CLADON_BENCHMARK_ROWS"
+
+
+def record(measure, own, against, other):
+    """A row for the table of `python -m benchmarks`, where more is better."""
+    if ROWS in os.environ:
+        with Path(os.environ[ROWS]).open("a") as rows:
+            print(json.dumps([measure, float(own), against, float(other)]), file=rows)
 
 
 def pin(cores):

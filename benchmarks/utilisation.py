@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from benchmarks.rig import record
 from benchmarks.sleepers import sleepers
 from tests.cluster import Cluster
 
@@ -36,6 +37,7 @@ def main():
         results = list(pool.map(utilisation, budgets, budgets.values()))
     for (algorithm, budget), (share, seconds) in zip(budgets.items(), results, strict=True):
         print(f"{algorithm:12} {share:.1%} over {budget:,} evaluations and {seconds:.0f} s")
+    record("Steady state, share of workers' time", results[0][0], "NSGA-II", results[1][0])
     print(f"Steady state gets {results[0][0] / results[1][0]:.1f} times as much from its workers")
 
 
