@@ -76,7 +76,7 @@ def _report_failures(study: Study, folder: Path) -> None:
     troubled = [run for run in study.runs if run.error]
     failed = [run for run in troubled if run.status == "failed"]
     if len(failed) == len(study.runs):
-        error = RunError(failed[0].error)
+        error = (InputError if failed[0].bad_input else RunError)(failed[0].error)
         if any(run.champion for run in failed):
             error.add_note(f"What it had found is kept: cladon.open({str(folder)!r}).")
         raise error

@@ -50,4 +50,6 @@ def _heading(name: str, id: str, status: str) -> RenderableType:
 
 
 def exit_status(study: Study) -> int:
+    if any(run.bad_input for run in study.runs):
+        return 2
     return 0 if study.status == "finished" else 1

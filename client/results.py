@@ -51,6 +51,8 @@ class Run:
         self.platforms = status["platforms"]
         self.metrics = status["metrics"]
         self.error = status["error"]
+        self.bad_input = status.get("bad_input", False)
+        self.software = status.get("software")
 
     def __repr__(self) -> str:
         return (

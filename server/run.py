@@ -66,11 +66,11 @@ class Run:
         self._publish(self.stored | {"status": "running", "waiting_for": None})
         self._dispatcher.scheduler.open(self._order)
         phase: Phase = "failed"
-        error = None
+        error, bad_input = None, False
         try:
             phase = await self._evolve()
         except (RunFailedError, InputError) as failure:
-            error = str(failure)
+            error, bad_input = str(failure), isinstance(failure, InputError)
         except UnwritableError:
             raise
         except Exception as failure:
@@ -79,7 +79,7 @@ class Run:
             error = f"The coordinator failed in this run: {failure!r}. Its log has the details."
         finally:
             self._dispatcher.scheduler.close(self._order)
-        await self._save(phase, error)
+        await self._save(phase, error, bad_input=bad_input)
         self._log.info(
             "run stopped" if phase == "queued" else f"run {phase}",
             generation=self.stored["generations"],
@@ -157,9 +157,14 @@ class Run:
             status = self._progress.status(self._seconds, self._order.platforms)
         return status | {"status": phase, "waiting_for": None}
 
-    async def _save(self, phase: Phase, error: str | None = None) -> None:
+    async def _save(
+        self, phase: Phase, error: str | None = None, *, bad_input: bool = False
+    ) -> None:
         status, checkpoint = self._current(phase), None
         status["error"] = error or status["error"]
+        status.pop("bad_input", None)
+        if bad_input:
+            status["bad_input"] = True
         if self._progress:
             checkpoint, status["digest"] = await asyncio.to_thread(self._progress.checkpoint)
         await self._write(status, checkpoint)
