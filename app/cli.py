@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cladon.commands import manage, results, run, scale, service, studies
+from cladon.commands import example, manage, results, run, scale, service, studies
 from cladon.protocol.errors import CladonError, InputError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 
 for command in (
     run.run,
+    example.example,
     service.serve,
     service.worker,
     studies.submit,

@@ -1,5 +1,6 @@
 """The one way in which Cladon compiles a hot loop."""
 
+import contextlib
 from collections.abc import Callable
 from typing import TypeVar, cast
 
@@ -15,7 +16,10 @@ unsigned = cast(Callable[[int], int], np.uint64)
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the machine code on disk, and release the GIL while it runs."""
-    return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    with contextlib.suppress(RuntimeError):  # neither the install nor the home folder is writable
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def kernel_part(function: Function) -> Function:

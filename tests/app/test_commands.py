@@ -143,3 +143,20 @@ def test_heavy_libraries_load_only_where_they_are_used(modules, unwanted):
 
 def test_every_public_name_resolves():
     assert all(callable(getattr(cladon, name)) for name in dir(cladon))
+
+
+def test_an_example_is_copied_but_never_over_a_users_file(tmp_path):
+    assert {"retina", "xor", "papers/retina"} <= set(command("example").stdout.split())
+    assert command("example", "retina", cwd=tmp_path).returncode == 0
+    assert (tmp_path / "retina.toml").read_text() == (ROOT / "examples/retina.toml").read_text()
+    (tmp_path / "retina.toml").write_text("edited")
+    assert command("example", "retina", cwd=tmp_path).returncode == 2
+    assert (tmp_path / "retina.toml").read_text() == "edited"
+
+
+def test_a_mistake_that_only_a_workers_task_shows_exits_with_2(tmp_path, service):
+    path = tmp_path / "modules.toml"
+    path.write_text('task = "Dice"\nobjectives = [{ name = "user-modularity", modules = [[5]] }]')
+    result = command("submit", path, "--wait", "--connect", service.state)
+    assert result.returncode == 2
+    assert "names neuron 5, but the task's inputs number 2" in result.stdout
