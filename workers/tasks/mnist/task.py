@@ -23,7 +23,7 @@ from cladon.workers.tasks.mnist.scoring import composite_fitness, confusion
 from cladon.workers.tasks.mnist.tensors import device_faults_as_memory_errors
 
 CONTROLS = 3  # random networks behind each figure for the control
-CONTROL_LENGTH = 2.0  # of their neurons' weights: the best of those tried
+LENET_ZERO = 20  # the shade of a pixel that LeNet-5 reads as 0
 
 
 class Samples(NamedTuple):
@@ -81,7 +81,7 @@ class MnistTask(Task[Mnist]):
     def finalize(self, champion: Networks, seed: int) -> Findings:
         painters, labels = _painters(champion), self._data.test.labels
         stages = paint(painters, self._device, 1)
-        predictions, layers = self._test(stages)
+        predictions, layers = self._test(stages, self.mean)
         metrics = {name: float((p == labels).mean()) for name, p in predictions.items()}
         arrays = {"confusion": confusion(predictions["test_accuracy"], labels)[0]}
         margin = (self._shape.layers[0].side - len(self.mean)) // 2
@@ -91,22 +91,26 @@ class MnistTask(Task[Mnist]):
 
     @cached_property
     def _control(self) -> dict[str, float]:
+        """Random weights at their best on held-out images, which for a CNN is without centring."""
         if not self._learns:
             return {}
-        layout, rng = (
-            ImageLayout(self.settings.layers, False),
-            np.random.default_rng([1, self.seed]),
-        )
-        predictions, _ = self._test(gaussian(CONTROLS, layout, CONTROL_LENGTH, rng, self._device))
+        length, zero = 2, self.mean
+        if self.settings.substrate == "cnn":
+            length, zero = 1, torch.full_like(self.mean, LENET_ZERO)
+        layout = ImageLayout(self.settings.layers, multi_spatial=False)
+        rng = np.random.default_rng([1, self.seed])
+        predictions, _ = self._test(gaussian(CONTROLS, layout, length, rng, self._device), zero)
         labels = self._data.test.labels
         return {f"random_{name}": float((p == labels).mean()) for name, p in predictions.items()}
 
-    def _test(self, stages: list[Stage]) -> tuple[dict[str, Array], list[tuple[Tensor, Tensor]]]:
+    def _test(
+        self, stages: list[Stage], mean: Tensor
+    ) -> tuple[dict[str, Array], list[tuple[Tensor, Tensor]]]:
         """The classes given to the test images, (networks, images), under each metric's name.
 
         With them come the layers of the first network, as it was for `test_accuracy`.
         """
-        extract = Extractor(stages, self._shape, self.mean, self._dtype)
+        extract = Extractor(stages, self._shape, mean, self._dtype)
         test = extract(self._tensor(self._data.test.pixels))
         outputs, layers = {"test_accuracy": test}, extract.plain()
         if self._learns:
