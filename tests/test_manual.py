@@ -64,7 +64,7 @@ def test_an_example_experiment_finishes(service, digits, example):
     assert not any(run.failed_evaluations for run in study.runs)
 
 
-@pytest.mark.parametrize("example", sorted(EXAMPLES.rglob("*.py")), ids=by_name)
+@pytest.mark.parametrize("example", sorted(EXAMPLES.rglob("[!_]*.py")), ids=by_name)
 def test_an_example_script_runs(checkout, example):
     assert run_python(example, cwd=checkout)
 

@@ -17,7 +17,7 @@ def example(
         folder + Path(file.name).stem: file
         for folder, package in (("", "cladon.examples"), ("papers/", "cladon.examples.papers"))
         for file in sorted(files(package).iterdir(), key=str)
-        if file.name.endswith((".toml", ".py"))
+        if file.name.endswith((".toml", ".py")) and not file.name.startswith("_")
     }
     if name is None:
         typer.echo("\n".join(found))

@@ -1,0 +1,1 @@
+"""Experiments to start from. `cladon example` copies one."""
