@@ -96,6 +96,11 @@ class Champion(Network, Exportable):
         return copy.deepcopy(self._document)
 
     def _circuit(self) -> Circuit:
+        if self._document.get("paints_images"):
+            raise InputError(
+                "This is the CPPN that painted an image network, not that network. Export from the"
+                " run's state folder."
+            )
         return GraphCircuit(self._networks)
 
 
@@ -126,7 +131,7 @@ class ImageChampion(Exportable):
         super().save(path)
 
     def to_document(self) -> NetworkDocument:
-        return copy.deepcopy(self._cppn)
+        return copy.deepcopy(self._cppn) | {"paints_images": True}
 
     def _circuit(self) -> Circuit:
         if not is_stored(self._arrays):

@@ -4,7 +4,7 @@ import numpy as np
 
 from cladon.networks.batch import Networks
 from cladon.networks.stepping import hold
-from cladon.protocol.plan import PROBE_STEPS
+from cladon.protocol.description import PROBE_STEPS
 from cladon.protocol.table import Array
 
 

@@ -31,6 +31,7 @@ class NetworkDocument(TypedDict):
 
     format: int
     dynamics: NotRequired[Dynamics]  # left out for a feed-forward network
+    paints_images: NotRequired[bool]  # in a file: this is an image network's CPPN
     nodes: list[Node]
     links: list[Link]
     cppn: NotRequired["NetworkDocument"]  # what painted it, under HyperNEAT

@@ -1,15 +1,18 @@
 """What a coordinator needs to know about a task, which is never its code."""
 
+from collections import Counter
 from collections.abc import Collection
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from cladon.protocol import limits
 from cladon.protocol.images import Layer
-from cladon.protocol.schema import Count, Document, Model, Name, Positive, show
+from cladon.protocol.schema import Count, Document, Model, Name, Positive, problem, show
 
 Neurons: TypeAlias = Literal["inputs", "outputs", "both"]
+
+PROBE_STEPS = 5
 
 
 class Behavior(Model):
@@ -29,6 +32,37 @@ class Description(Model):
     defaults: dict[Name, Document] = Field(default_factory=dict)  # [encoding], [algorithm], [stop]
     layers: list[Layer] | None = None  # of an image network; inputs and outputs then count its maps
     tracked: list[Name] = []  # metrics that are also found for some earlier champions
+
+    @model_validator(mode="after")
+    def _check_modules(self) -> Self:
+        if self.modules is not None and (fault := self.fault_in(self.modules)):
+            raise problem("modules", fault)
+        return self
+
+    def fault_in(self, modules: list[list[int]], neurons: Neurons | None = None) -> str | None:
+        """What is wrong with that decomposition of those neurons, if anything."""
+        if not (modules and all(modules)):
+            return "has no neurons in a module. Give it as [[0, 1], [2, 3]]."
+        count, neurons = len(self.span(neurons)), neurons or self.compared
+        kind = "inputs and outputs" if neurons == "both" else neurons
+        for neuron, times in Counter(n for module in modules for n in module).items():
+            if neuron >= count:
+                return (
+                    f"names neuron {neuron}, but the task's {kind} number {count}:"
+                    f" use 0 to {count - 1}."
+                )
+            if times > 1:
+                return f"names neuron {neuron} twice: keep one."
+        return None
+
+    @property
+    def probe_length(self) -> int:
+        return self.inputs * PROBE_STEPS * self.outputs
+
+    @property
+    def has_behavior(self) -> bool:
+        """Its own vector, or a probe that is within the limit."""
+        return bool(self.behavior) or self.probe_length <= limits.BEHAVIOR_LENGTH
 
     def span(self, neurons: Neurons | None = None) -> range:
         """Where those neurons lie among the inputs followed by the outputs."""

@@ -38,6 +38,7 @@ class CheckedNetwork(Model):
     dynamics: Dynamics = "feed-forward"
     nodes: Annotated[list[CheckedNode], Field(max_length=limits.GENES_IN_A_GENOME)]
     links: Annotated[list[CheckedLink], Field(max_length=limits.GENES_IN_A_GENOME)]
+    paints_images: bool = False
     cppn: "CheckedNetwork | None" = None
 
     def count(self, role: Role) -> int:

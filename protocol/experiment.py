@@ -79,6 +79,12 @@ class Settings(Model):
         self.encoding.check(task, population)
         for index, objective in enumerate(self.objectives):
             objective.check(task, f"objectives[{index}]")
+            if "behavior" in objective.needed and not task.has_behavior:
+                raise InputError(
+                    f"objectives[{index}] needs a behaviour vector. The probe of this task would"
+                    f" have {task.probe_length:,} bits, and the limit is"
+                    f" {limits.BEHAVIOR_LENGTH:,}: have the task return its own behavior."
+                )
             if objective in self.objectives[:index]:
                 raise InputError(f"objectives[{index}] repeats {objective.name}: keep one.")
         first = population + (self.task.contest if task.noisy else 0)
@@ -213,7 +219,9 @@ def _fill(name: str, table: Document, defaults: Document) -> Document:
     if name == "stop" and any(table.get(budget) is not None for budget in BUDGETS):
         defaults = {key: value for key, value in defaults.items() if key not in BUDGETS}
     elif "name" in defaults and table.get("name", defaults["name"]) != defaults["name"]:
-        defaults = {key: value for key, value in defaults.items() if key == "population"}
+        # These belong to the problem rather than to the method: a task that needs memory keeps it.
+        kept = ("population", "dynamics") if table["name"] != "layered" else ("population",)
+        defaults = {key: value for key, value in defaults.items() if key in kept}
     # In a stop, None lifts the default's limit. Elsewhere it asks for the default.
     given = {key: value for key, value in table.items() if value is not None or name == "stop"}
     return _table(_merge(defaults, given))

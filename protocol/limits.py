@@ -18,6 +18,7 @@ BEHAVIOR_LENGTH: Final = 100_000
 NETWORK_FILE_BYTES: Final = 2**27
 CONFIRMATIONS: Final = 10_000
 LAG: Final = 1_000
+SCORE: Final = 1e100  # past this, sums of scores and distances could overflow
 REPEATS: Final = 1_000
 IMAGES: Final = 200_000  # in one data file
 SAMPLED_IMAGES: Final = 10_000  # to train on, or to score on, in one evaluation

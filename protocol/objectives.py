@@ -1,6 +1,5 @@
 """The `objectives` list: what is maximised beside the task's fitness."""
 
-from collections import Counter
 from typing import Annotated, ClassVar, Literal, TypeAlias
 
 from pydantic import ConfigDict, Field
@@ -83,16 +82,8 @@ class UserModularity(ObjectiveSettings):
                     f' "{neurons}". List them, as modules = [[0, 1], [2, 3]].'
                 )
             return
-        count = len(task.span(neurons))
-        kind = "inputs and outputs" if neurons == "both" else neurons
-        for neuron, times in Counter(n for module in self.modules for n in module).items():
-            if neuron >= count:
-                raise InputError(
-                    f"{path}.modules names neuron {neuron}, but the task's {kind} number {count}:"
-                    f" use 0 to {count - 1}."
-                )
-            if times > 1:
-                raise InputError(f"{path}.modules names neuron {neuron} twice: keep one.")
+        if fault := task.fault_in(self.modules, neurons):
+            raise InputError(f"{path}.modules {fault}")
 
 
 class QModularity(ObjectiveSettings):

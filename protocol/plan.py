@@ -12,8 +12,6 @@ from cladon.protocol.experiment import Settings
 from cladon.protocol.objectives import Measure
 from cladon.protocol.schema import Count, Model
 
-PROBE_STEPS = 5
-
 
 class Column(NamedTuple):
     dtype: type[np.generic]
@@ -27,8 +25,7 @@ class Plan(Model):
 
     @cached_property
     def behavior(self) -> Behavior:
-        probed = self.task.inputs * PROBE_STEPS * self.task.outputs
-        return self.task.behavior or Behavior(kind="bits", length=probed)
+        return self.task.behavior or Behavior(kind="bits", length=self.task.probe_length)
 
     @cached_property
     def needs(self) -> frozenset[Measure]:
@@ -40,7 +37,7 @@ class Plan(Model):
     def sampled(self) -> frozenset[Measure]:
         """What only the statistics need, and so is measured on a sample now and then."""
         wanted: frozenset[Measure] = frozenset(("modules", "behavior"))
-        return wanted - self.needs
+        return wanted - self.needs - (set() if self.task.has_behavior else {"behavior"})
 
     @cached_property
     def result_columns(self) -> dict[str, Column]:

@@ -82,7 +82,10 @@ class Gym(TaskSettings):
         # Text could name a file or a module on the worker.
         for key, value in self.options.items():
             if not isinstance(value, bool | int | float):
-                raise problem(f"options.{key}", "must be a number, true or false.")
+                raise problem(
+                    f"options.{key}",
+                    "must be a number, true or false. For others, register a variant of the env.",
+                )
         return self
 
 

@@ -1,13 +1,15 @@
 """Calling a task's `score` on each network of a batch, and checking whatever it returns."""
 
+import contextlib
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from cladon.networks.batch import Networks
 from cladon.networks.network import Network, each_network
+from cladon.protocol import limits
 from cladon.protocol.description import Description
 from cladon.protocol.errors import CladonError, InputError
 from cladon.protocol.options import takes_rng
@@ -15,8 +17,6 @@ from cladon.protocol.table import Array
 from cladon.workers.task import Result, Scores, Task
 from cladon.workers.time_limit import time_limit
 from cladon.workers.tracebacks import explain
-
-LARGEST = 1e100  # as at the coordinator's gate
 
 
 class BadResultError(CladonError):
@@ -39,6 +39,13 @@ def score_each(task: Task[Any], networks: Networks, seeds: Array) -> Scores:
                     continue
                 result = Result(result)
             own = number(result.fitness, "fitness")
+            if not isinstance(result.objectives, Mapping):
+                raise BadResultError(
+                    'The task\'s objectives must be a dict, as {"thrift": -energy}.'
+                )
+            if not expected:  # in the trial, rather than when the whole budget is spent
+                for name, metric in result.metrics.items():
+                    _real(metric, f"metric {name}")
             values = {name: number(value, name) for name, value in result.objectives.items()}
             vector = _vector(result.behavior)
             _check_alike(values, vector, expected)
@@ -75,7 +82,9 @@ def champion_metrics(task: Task[Any], champion: Networks, seed: int) -> dict[str
         if not isinstance(result, Result):
             break
         for name, value in {**result.objectives, **result.metrics}.items():
-            found.setdefault(str(name), []).append(_real(value, f"metric {name}"))
+            with contextlib.suppress(BadResultError):  # no reason to fail a run at its end
+                real = _real(value, name)
+                found.setdefault(str(name), []).append(real)
     return {name: float(np.mean(values)) for name, values in found.items()}
 
 
@@ -87,7 +96,7 @@ def fresh_seeds(seed: int, count: int) -> list[int]:
 
 def number(value: object, what: str) -> float:
     real = value if isinstance(value, float) else _real(value, what)
-    if not -LARGEST <= real <= LARGEST:
+    if not -limits.SCORE <= real <= limits.SCORE:
         raise BadResultError(f"The task returned {real} as its {what}: it must be finite.")
     return real
 
@@ -98,15 +107,18 @@ def _real(value: Any, what: str) -> float:
     if isinstance(single, int | float):
         return float(single)
     shown = f"an array of shape {tuple(value.shape)}" if hasattr(value, "shape") else repr(value)
+    more = (
+        " For more, return cladon.Result(fitness, objectives={...}, behavior=..., metrics={...})."
+    )
     raise BadResultError(
-        f"The task returned {shown[:80]} as its {what}, which must be one number. For more, return"
-        " cladon.Result(fitness, objectives={...}, behavior=..., metrics={...})."
+        f"The task returned {shown[:80]} as its {what}, which must be one number."
+        + more * (what == "fitness")
     )
 
 
 def _vector(behavior: Any) -> Array:
     vector = np.ravel([] if behavior is None else behavior)
-    if vector.dtype.kind not in "biuf" or not (abs(vector.astype(float)) <= LARGEST).all():
+    if vector.dtype.kind not in "biuf" or not (abs(vector.astype(float)) <= limits.SCORE).all():
         raise BadResultError("The task's behavior must hold only bools or finite numbers.")
     return vector
 

@@ -39,9 +39,21 @@ def after_trial(task: Task[Any], declared: Description) -> Description:
         except Exception as failure:
             sound, error = False, explain(failure)
         if sound:
+            if task.noisy is None and not declared.noisy:
+                _check_repeatable(task, declared, seed, scores)
             return _described(declared, scores)
         first_error = first_error or error
     raise CladonError(f"It fails on each of {TRIALS} trial networks. The first:\n{first_error}")
+
+
+def _check_repeatable(task: Task[Any], declared: Description, seed: int, first: Scores) -> None:
+    with time_limit(task.settings.timeout):
+        again = task.evaluate(_trial_network(declared, seed), np.array([seed])).fitness
+    if np.isfinite(again).all() and not np.allclose(again, first.fitness, rtol=1e-6, atol=0):
+        raise InputError(
+            f"One network scored {first.fitness[0]:.6g} and then {again[0]:.6g}, so luck would"
+            " pass for fitness. Draw from an `rng` parameter, or mark the task noisy=True."
+        )
 
 
 def _described(declared: Description, scores: Scores) -> Description:

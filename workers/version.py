@@ -3,23 +3,33 @@
 Comments, docstrings, layout and the rest of the file don't count, and nor do installed libraries.
 """
 
+import argparse
 import ast
+import dataclasses
+import datetime
 import dis
+import enum
 import functools
 import hashlib
 import importlib.util
 import inspect
+import numbers
+import re
 import sys
 import sysconfig
 import textwrap
+from collections import deque
 from collections.abc import Iterator
-from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
+from pathlib import Path, PurePath
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-_PLAIN = (type(None), bool, int, float, complex, str, bytes, range, slice)
+_PLAIN = (
+    *(type(None), numbers.Number, str, bytes, bytearray, range, slice),
+    *(PurePath, enum.Enum, re.Pattern, datetime.date, datetime.timedelta),
+)
 
 
 def version_of(task: object) -> str:
@@ -66,7 +76,7 @@ class _Walk:
     def _members(self, value: Any) -> list[Any] | None:
         if isinstance(value, dict):
             return list(value.items())
-        if isinstance(value, list | tuple):
+        if isinstance(value, list | tuple | deque):
             return [len(value), *value]
         if isinstance(value, functools.partial):
             return [value.func, value.args, value.keywords]
@@ -74,8 +84,13 @@ class _Walk:
             return [value.__func__, value.__self__]
         if isinstance(value, property):
             return [value.fget]
-        if self._is_own(type(value).__module__):
-            return [type(value), getattr(value, "__dict__", None)]
+        holds_settings = isinstance(value, argparse.Namespace | SimpleNamespace)
+        if (
+            holds_settings
+            or dataclasses.is_dataclass(value)
+            or self._is_own(type(value).__module__)
+        ):
+            return [type(value), object.__getstate__(value)]  # its attributes and its slots
         if hasattr(value, "__wrapped__"):  # a cache, a static method, or compiled code
             return [value.__wrapped__]
         return None

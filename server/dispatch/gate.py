@@ -4,10 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from cladon.protocol import limits
 from cladon.protocol.plan import Column
 from cladon.protocol.table import Array, Table
-
-LARGEST = 1e100  # past this, sums of scores and distances could overflow
 
 
 class WrongShapeError(ValueError):
@@ -34,6 +33,6 @@ def judge(results: Table, ids: Array, columns: Mapping[str, Column]) -> Array:
     sound = np.ones(len(ids), bool)
     for column in results.columns.values():
         if column.dtype.kind == "f":
-            within = abs(column) <= LARGEST  # false for NaN
+            within = abs(column) <= limits.SCORE  # false for NaN
             sound &= within if within.ndim == 1 else within.all(axis=1)
     return sound

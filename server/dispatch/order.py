@@ -72,6 +72,7 @@ class Order:
     deliver: Callable[[Delivery], None]
     plan: Plan | None = None
     plan_json: str = ""
+    result_bytes: int = 0
 
     open: bool = True
     queue: deque[Work] = field(default_factory=deque)
@@ -88,7 +89,9 @@ class Order:
     set_aside_at: float = 0.0
 
     def follow(self, plan: Plan) -> None:
-        self.plan, self.plan_json = plan, plan.model_dump_json()
+        """Called by the run, so that a plan that can't be laid out fails that run alone."""
+        self.plan_json, self.result_bytes = plan.model_dump_json(), plan.result_bytes
+        self.plan = plan
 
     @property
     def wanted(self) -> str:

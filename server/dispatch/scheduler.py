@@ -11,7 +11,7 @@ from cladon.protocol import limits
 from cladon.protocol.messages import Done, Failed, Heartbeat, Job, JobKind
 from cladon.protocol.table import Table
 from cladon.server.dispatch.blame import Blame
-from cladon.server.dispatch.gate import LARGEST, WrongShapeError, judge
+from cladon.server.dispatch.gate import WrongShapeError, judge
 from cladon.server.dispatch.order import Answered, Order, Work
 from cladon.server.dispatch.roster import Lease, Roster, Worker
 from cladon.server.dispatch.shares import Shares
@@ -195,8 +195,7 @@ class Scheduler:
     @staticmethod
     def _bytes(order: Order, work: Work) -> int:
         """Of the genomes or of their results, whichever is more."""
-        results = order.plan.result_bytes if order.plan else 0
-        return max(work.rows.nbytes, len(work.rows) * results)
+        return max(work.rows.nbytes, len(work.rows) * order.result_bytes)
 
     def settle(self, worker: Worker, reply: Done | Failed, now: float) -> None:
         """Take a worker's reply. One that is late or repeated has no lease, and is ignored."""
@@ -227,7 +226,9 @@ class Scheduler:
             sound = judge(rows, work.rows["id"], order.plan.columns_of(work.kind))
             order.pace(worker.id, work.kind).observe(size, done.seconds)
             if size == 1 and not sound[0]:
-                error = done.error or f"The task returned NaN, infinity or more than {LARGEST:g}."
+                error = (
+                    done.error or f"The task returned NaN, infinity or more than {limits.SCORE:g}."
+                )
                 self.blame.failed(order, work, worker, "error", error, now)
                 return
             if not sound.all():

@@ -123,9 +123,10 @@ class History:
             "mean_q": sample["q"].mean(),
             "modular_diversity": others
             * modular_diversity(ModularDiversity(), plan, sample, rng).mean(),
-            "behavioral_diversity": others
-            * behavioral_diversity(BehavioralDiversity(), plan, sample, rng).mean(),
         }
+        if plan.task.has_behavior:
+            distances = behavioral_diversity(BehavioralDiversity(), plan, sample, rng)
+            figures["behavioral_diversity"] = others * distances.mean()
         if self._reference:
             distance = 1 - user_modularity(self._reference, plan, measured, rng)
             figures |= {"champion_distance": distance[0], "mean_distance": distance[1:].mean()}

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import create_model
 
+from cladon.protocol import limits
 from cladon.protocol.algorithms import OtherAlgorithm
 from cladon.protocol.description import Description
 from cladon.protocol.errors import InputError, suggest
@@ -22,8 +23,6 @@ from cladon.server.evolution.objectives import OBJECTIVES, score
 from cladon.server.evolution.variation import Variation
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
-
-_LARGEST = 1e100
 
 
 def objective(name: str, *, needs: Sequence[Measure] = ()) -> Callable[[Decorated], Decorated]:
@@ -44,7 +43,7 @@ def objective(name: str, *, needs: Sequence[Measure] = ()) -> Callable[[Decorate
         def measure(settings: Settings, plan: Plan, population: Table, rng: Generator) -> Array:
             with _blaming(f"The objective {name}"):
                 values = np.asarray(function(population, rng, **settings.model_extra or {}), float)
-            if values.shape != (len(population),) or not (abs(values) <= _LARGEST).all():
+            if values.shape != (len(population),) or not (abs(values) <= limits.SCORE).all():
                 raise InputError(
                     f"The objective {name} must return a finite number for each of its"
                     f" {len(population)} individuals, not {show(values.tolist())}."

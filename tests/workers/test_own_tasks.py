@@ -1,6 +1,10 @@
+import argparse
+import dataclasses
+import pathlib
 import random
 import runpy
 import time
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -189,3 +193,56 @@ def test_an_installed_package_offers_its_tasks_by_an_entry_point(tmp_path, monke
     run = Offline({"task": "maze"}, **SMALL)
     assert run.plan.task.version.startswith("code ")
     assert run.evolve().generation == 4
+
+
+def test_a_task_too_wide_to_probe_runs_unless_an_objective_needs_the_probe():
+    wide = cladon.task(inputs=784, outputs=26)(lambda net: 0)
+    assert Offline(wide, **SMALL).plan.sampled_columns.keys() == {"id", "q", "modules"}
+    with pytest.raises(cladon.InputError, match="101,920 bits, and the limit is 100,000"):
+        Offline(wide, objectives=["behavioral-diversity"], **SMALL)
+
+
+@pytest.mark.parametrize(
+    ("modules", "message"), [([[0], [5]], "names neuron 5"), ([[0, 1], [1]], "neuron 1 twice")]
+)
+def test_a_tasks_own_modules_are_checked(modules, message):
+    with pytest.raises((cladon.InputError, JobFailedError), match=message):
+        Offline(cladon.task(inputs=2, outputs=1, modules=modules)(lambda net: 0), **SMALL)
+
+
+@pytest.mark.parametrize(
+    ("score", "message"),
+    [
+        (lambda net: random.random(), "mark the task noisy=True"),
+        (lambda net: cladon.Result(0, metrics={"label": "good"}), "'good' as its metric label"),
+        (lambda net: cladon.Result(0, objectives=[1, 2]), "objectives must be a dict"),
+    ],
+)
+def test_undeclared_chance_and_unusable_results_are_refused_before_evolution(score, message):
+    with pytest.raises(JobFailedError, match=message):
+        Offline(cladon.task(inputs=2, outputs=1)(score), **SMALL)
+
+
+@pytest.mark.parametrize("encoding", ["neat", "hyperneat"])
+def test_a_task_that_needs_memory_keeps_it_under_another_encoding(encoding):
+    defaults = {"encoding": {"dynamics": "recurrent"}}
+    remembers = cladon.task(inputs=1, outputs=1, defaults=defaults)(lambda net: 0)
+    settings = Offline(remembers, encoding=encoding, **SMALL).plan.settings
+    assert settings.encoding.dynamics == "recurrent"
+
+
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    target: int
+
+
+@pytest.mark.parametrize(
+    "holder",
+    [Slotted, lambda n: argparse.Namespace(n=n), lambda n: pathlib.Path(f"{n}.npy"), Fraction],
+)
+def test_the_version_follows_the_values_that_an_object_holds(holder):
+    def version(number):
+        held = holder(number)
+        return version_of(lambda net: held)
+
+    assert version(1) == version(1) != version(2)

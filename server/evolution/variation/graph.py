@@ -100,7 +100,8 @@ class GraphVariation:
             steps = rng.normal(0, self.settings.sigma, len(values))
         else:
             steps = polynomial_steps(len(values), self.settings.eta, rng) * (high - low)
-        return np.clip(values + steps, low, high)
+        # A network that a run starts from may bring larger values, which a nudge must not crush.
+        return np.clip(values + steps, np.minimum(low, values), np.maximum(high, values))
 
     def _add_link(self, genomes: Table, rows: Array, rng: Generator) -> Table:
         weights = self._draw(len(rows), self.settings.initial_weight, rng)
