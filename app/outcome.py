@@ -29,7 +29,7 @@ def print_study(study: Study, *, as_json: bool, table: RenderableType | None = N
     console.print(_heading(study.name, study.id, study.status), table or study_table(study))
     for remark in remarks(study):
         console.print(remark, soft_wrap=True)
-    if any(run.metrics for run in study.runs):
+    if any(run.metrics for run in study.runs) and study.best.metrics:
         metrics = ", ".join(f"{name} {value:.4g}" for name, value in study.best.metrics.items())
         console.print(plain(f"Best run ({study.best.task}): {metrics}"), soft_wrap=True)
     if as_json:

@@ -72,7 +72,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--generations", type=int, default=500)
-    parser.add_argument("--neat-generations", type=int, default=500)
+    parser.add_argument("--neat-generations", type=int, default=100)
     options = parser.parse_args()
     seeds = [secrets.randbelow(10**9) for _ in range(options.seeds)]
 
