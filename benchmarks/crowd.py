@@ -28,6 +28,7 @@ def measure(studies):
             replicates = (RUNS + 200) // studies
             ids = [client.submit(EXPERIMENT, replicates=replicates).id for _ in range(studies)]
             until(lambda: any(run.evaluations for run in client.study(ids[-1]).runs))
+            until(lambda: np.mean([worker["load"] for worker in client.workers()]) > 0.8)
             requests = {
                 "studies": client.studies,
                 "one study": lambda: client.study(ids[0]),

@@ -18,7 +18,7 @@ class MalformedError(ValueError):
 
 
 def pack(value: object) -> bytes:
-    packed: bytes = msgpack.packb(value, default=_encode)
+    packed: bytes = msgpack.Packer(default=_encode, buf_size=4096).pack(value)
     return packed
 
 
@@ -37,8 +37,7 @@ def unpack(packed: bytes) -> Any:
 
 def _encode(value: object) -> object:
     if isinstance(value, np.ndarray):
-        data = np.ascontiguousarray(value).reshape(-1).view(np.uint8).data
-        return {"$array": data, "dtype": value.dtype.str, "shape": value.shape}
+        return {"$array": value.tobytes(), "dtype": value.dtype.str, "shape": value.shape}
     if isinstance(value, Table):
         return {"$table": value.columns, "offsets": value.offsets}
     raise TypeError(f"{type(value).__name__} can't be packed")

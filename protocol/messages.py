@@ -58,11 +58,11 @@ class Job(Message):
 class Done(Message):
     lease: int
     seconds: Annotated[float, Field(ge=0, le=1e9)]
-    rows: InstanceOf[Table] = Table({})  # evaluate and measure
+    rows: InstanceOf[Table] = Field(default_factory=lambda: Table({}))  # evaluate and measure
     error: ErrorText | None = None  # why the first of the failed rows failed
     description: str | None = None  # describe, as JSON
-    metrics: dict[Label, float] = {}  # finalize
-    arrays: dict[Label, InstanceOf[np.ndarray]] = {}  # finalize
+    metrics: dict[Label, float] = Field(default_factory=dict)  # finalize
+    arrays: dict[Label, InstanceOf[np.ndarray]] = Field(default_factory=dict)  # finalize
 
 
 class Failed(Message):

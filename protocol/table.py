@@ -26,7 +26,9 @@ class Table:
     def __len__(self) -> int:
         for offsets in self.offsets.values():
             return len(offsets) - 1
-        return len(next(iter(self.columns.values()), ()))
+        for column in self.columns.values():
+            return len(column)
+        return 0
 
     def __getitem__(self, name: str) -> Array:
         return self.columns[name]
@@ -50,6 +52,8 @@ class Table:
 
     def slice(self, start: int, stop: int) -> Table:
         """Rows `start` up to `stop`, without copying them."""
+        if not self.offsets:
+            return Table({name: column[start:stop] for name, column in self.columns.items()})
         offsets = {group: old[start : stop + 1] for group, old in self.offsets.items()}
         spans = {"": slice(start, stop)} | {g: slice(o[0], o[-1]) for g, o in offsets.items()}
         columns = {name: column[spans[_group(name)]] for name, column in self.columns.items()}
@@ -69,8 +73,9 @@ class Table:
 
     def check(self) -> None:
         """Raise ValueError unless the arrays agree. Compiled code trusts these bounds."""
+        rows = len(self)
         for group, offsets in self.offsets.items():
-            if offsets.dtype != np.int64 or offsets.ndim != 1 or len(offsets) != len(self) + 1:
+            if offsets.dtype != np.int64 or offsets.ndim != 1 or len(offsets) != rows + 1:
                 raise ValueError(f"the offsets of {group!r} don't match the rows")
             if offsets[0] != 0 or (offsets[1:] < offsets[:-1]).any():
                 raise ValueError(f"the offsets of {group!r} don't rise from 0")
@@ -78,7 +83,7 @@ class Table:
             group = _group(name)
             if group and group not in self.offsets:
                 raise ValueError(f"column {name!r} has no offsets")
-            expected = self.offsets[group][-1] if group else len(self)
+            expected = self.offsets[group][-1] if group else rows
             if len(column) != expected:
                 raise ValueError(f"column {name!r} has {len(column)} entries, not {expected}")
 

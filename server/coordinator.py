@@ -25,6 +25,7 @@ class Coordinator:
         self._ended: dict[str, StudySummary] = {}  # their runs are only in the store
         self._due = False
         dispatcher.on_roster_change = self._start_runs_soon
+        dispatcher.on_beat = self._fill_idle_workers
 
     async def resume(self) -> None:
         for summary in await self.store.call(Store.studies):
@@ -91,6 +92,22 @@ class Coordinator:
 
     def processes(self, task: TaskSettings) -> int:
         return self.dispatcher.scheduler.roster.offering(task)[1]
+
+    def _fill_idle_workers(self) -> None:
+        """One more run a beat, so that its effect shows before the next."""
+        if (
+            self.stopping
+            or sum(len(s.active) for s in self.live.values()) >= limits.ACTIVE_RUNS // 2
+        ):
+            return
+        for study in sorted(self.live.values(), key=lambda study: len(study.active)):
+            if study.active and (status := study.next_run(self.processes, self._are_idle)):
+                self._start(study, status)
+                return
+
+    def _are_idle(self, task: TaskSettings) -> bool:
+        workers, processes = self.dispatcher.scheduler.roster.offering(task)
+        return sum(len(worker.leases) for worker in workers.values()) < 0.8 * processes
 
     def _start_runs_soon(self) -> None:
         """Once for a whole crowd of workers that come or go together."""

@@ -74,10 +74,15 @@ class Study:
     def unfinished(self) -> int:
         return sum(self._counts[phase] for phase in UNFINISHED)
 
-    def next_run(self, processes: Callable[[TaskSettings], int]) -> RunStatus | None:
+    def next_run(
+        self,
+        processes: Callable[[TaskSettings], int],
+        idle: Callable[[TaskSettings], bool] | None = None,
+    ) -> RunStatus | None:
         """Take the next run that has workers, unless those are already full of this study's runs.
 
-        Two runs fill each other's pauses. More are needed only when populations are small.
+        Two runs fill each other's pauses. More are needed when populations are small, or when
+        workers stand `idle` behind each generation's slowest evaluations.
         """
         heads = [queue[0] for queue in self._queued.values() if queue and not self.held]
         for id in sorted(heads, key=self._position.__getitem__):
@@ -88,7 +93,10 @@ class Study:
                 for treatment in (self.runs[active]["treatment"] for active in self.active)
                 if self.tasks[treatment].wanted == task.wanted
             ]
-            if processes(task) and (len(rivals) < 2 or sum(rivals) < 4 * processes(task)):
+            room = len(rivals) < 2 or sum(rivals) < 4 * processes(task)
+            if processes(task) and (
+                room or (idle and len(rivals) < processes(task) and idle(task))
+            ):
                 self._queued[run["treatment"]].popleft()
                 return run
         return None

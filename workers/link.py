@@ -8,6 +8,8 @@ import zmq
 from cladon.protocol import limits
 from cladon.protocol.connection import WorkerFile
 
+_NOW = int(zmq.NOBLOCK)
+
 
 class Link:
     """Made anew after a silence: an old socket may hold stale messages, or never reconnect."""
@@ -27,14 +29,14 @@ class Link:
     def send(self, frame: bytes) -> None:
         # If the queue is full the coordinator is gone, and it hands the lease to someone else.
         with contextlib.suppress(zmq.Again):
-            self.socket.send(frame, zmq.NOBLOCK)
+            self.socket.send(frame, _NOW)
 
     def receive(self) -> list[bytes]:
         """What has arrived, without waiting."""
         frames: list[bytes] = []
         with contextlib.suppress(zmq.Again):
             while len(frames) < limits.QUEUED_MESSAGES:
-                frames.append(self.socket.recv(zmq.NOBLOCK))
+                frames.append(self.socket.recv(_NOW))
         return frames
 
     def close(self, linger_seconds: float = 0) -> None:

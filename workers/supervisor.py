@@ -188,6 +188,8 @@ class Supervisor:
                 )
                 frame = encode(Failed(lease=process.job.lease, cause="error", error=why))
             process.job, process.deadline = None, math.inf
+            if self._queue:  # first, so that the process works while we send
+                process.start(self._queue.popleft())
             self._send(frame)
 
     def _welcome(self, process: Process, frame: bytes) -> None:

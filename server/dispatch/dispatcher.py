@@ -61,6 +61,7 @@ class Dispatcher:
         self.scheduler = Scheduler(batch_size, None if private else silence)
         self.scheduler.blame.expect_workers(time.monotonic())
         self.on_roster_change: Callable[[], None] = lambda: None
+        self.on_beat: Callable[[], None] = lambda: None
         self._context = zmq.asyncio.Context()
         self._authenticator = AsyncioAuthenticator(self._context)
         self._authenticator.configure_curve_callback("*", _WorkerKey(credentials.worker_public_key))
@@ -231,4 +232,5 @@ class Dispatcher:
                     self._lose(worker, "its connection is closed")
             self.scheduler.blame.review(self.scheduler.orders, now)
             self._send_all(self.scheduler.back_up(now, self._silence))
+            self.on_beat()
             self._stirred.set()
