@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from cladon.protocol import limits
 
 _WORTH_A_MESSAGE = 0.001  # seconds of work
+_LONG = 20  # times that
 _GROWTH = 8
 
 
@@ -31,7 +32,11 @@ class Pace:
         rate = self.rows / self.seconds
         smallest = rate * _WORTH_A_MESSAGE
         # Shares shrink as the queue does, so that the workers end a generation together.
-        size = max(math.ceil(queued / processes), smallest)
+        # A long share is halved, or else whoever took the first would be the last to finish.
+        share = queued / processes
+        if processes > 1 and share > _LONG * smallest:
+            share /= 2
+        size = max(math.ceil(share), smallest)
         if left - size < smallest:
             size = left
         # One quick evaluation says little about the next thousand.
