@@ -37,7 +37,8 @@ def run(
     load_plugins(plugin or ())
     experiment = read_runnable(file)
     folder = state or new_state_folder(experiment)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores the first
+        signal.signal(number, signal.default_int_handler)
     try:
         with getting_ready():
             id = run_embedded(experiment, folder, workers, task or (), plugin or (), shown=True)

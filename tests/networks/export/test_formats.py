@@ -116,7 +116,8 @@ def test_an_image_network_is_exported_as_it_was_tested(tmp_path, substrate, mode
     task._control, networks = {}, development(plan)(genome)
     champion = ImageChampion(champion_document(plan, genome), task.finalize(networks, 0).arrays)
     with torch.inference_mode():
-        classes = task._test(paint(networks.painters, torch.device("cpu"), 1))[0]["test_accuracy"]
+        stages = paint(networks.painters, torch.device("cpu"), 1)
+        classes = task._test(stages, task.mean)[0]["test_accuracy"]
     pixels = data.load(str(tmp_path)).test.pixels
     champion.save(tmp_path / "n.onnx")
     (outputs,) = run_onnx(tmp_path / "n.onnx", pixels[None].astype(np.float32))
