@@ -75,7 +75,7 @@ class Claim:
             for side, (_, p) in zip(sides, results, strict=True)
         ]
         if all(side in self.relation for side in found):
-            return UNCONTRADICTED if self.is_null else REPRODUCED
+            return UNCONTRADICTED if set(found) == {"="} else REPRODUCED
         if any(side not in f"{self.relation}=" for side in found):
             return CONTRADICTED
         leans = all(side == self.relation for side in sides)
