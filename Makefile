@@ -40,4 +40,4 @@ $(BIN)/python:
 .PHONY: .layout
 .layout:
 	@rm -rf .layout/cladon && mkdir -p .layout/cladon
-	@ln -s $(addprefix ../../,$(wildcard app/*.py) app/commands app/scale examples client server workers analysis networks protocol) .layout/cladon/
+	@ln -s $(addprefix ../../,$(wildcard app/*.py) $(dir $(wildcard app/*/__init__.py)) examples client server workers analysis networks protocol) .layout/cladon/

@@ -1,4 +1,4 @@
-"""Medians over replicates along the generations, and where treatments differ."""
+"""Medians over replicates along the generations."""
 
 import math
 from typing import NamedTuple
@@ -12,7 +12,6 @@ from cladon.protocol.table import Array
 
 LONGEST_ON_A_LINEAR_AXIS = 5_000  # generations
 _POINTS = 200
-_MARKS = 30
 
 
 class Quantity(NamedTuple):
@@ -70,14 +69,6 @@ class Curve(NamedTuple):
         return present
 
 
-class Mark(NamedTuple):
-    treatment: Treatment
-    generation: float
-    effect: float  # above a half where the treatment is higher than the baseline
-    p: float
-    corrected: float
-
-
 def curves(records: Records) -> dict[Quantity, list[Curve]]:
     """For each quantity that the study has, a curve for each treatment that has it."""
     recorded = [run.history["generation"] for t in records.started for run in t.started]
@@ -112,7 +103,7 @@ def _aligned(columns: list[tuple[Array, Array]], generations: Array) -> tuple[Ar
 def _summed_up(treatment: Treatment, generations: Array, values: Array, shared: Array) -> Curve:
     kept = np.flatnonzero(shared & ~np.isnan(values).all(axis=0))
     if len(kept) > _POINTS:
-        kept = kept[_spread(generations[kept], generations[-1], _POINTS)]
+        kept = kept[evenly_apart(generations[kept], generations[-1], _POINTS)]
     values = values[:, kept]
     runs = np.count_nonzero(~np.isnan(values), axis=0)
     return Curve(treatment, generations[kept], values, *statistics.median_band(values), runs)
@@ -164,39 +155,10 @@ def _last_generation(treatment: Treatment) -> float:
     return min(generations, (stop.evaluations or math.inf) / treatment.population - 1)
 
 
-def _spread(generations: Array, last: float, count: int) -> Array:
+def evenly_apart(generations: Array, last: float, count: int) -> Array:
     """The places of up to `count` generations, evenly apart on an axis that ends at `last`."""
     if last > LONGEST_ON_A_LINEAR_AXIS:
         wanted = np.append(0, np.geomspace(1, last, count - 1))
     else:
         wanted = np.linspace(0, last, count)
     return np.unique(np.searchsorted(generations, wanted).clip(max=len(generations) - 1))
-
-
-def marks(records: Records, drawn: list[Curve]) -> list[Mark]:
-    """Tests against the baseline along the curves, corrected within each generation."""
-    base = next((curve for curve in drawn if curve.treatment is records.baseline), None)
-    if base is None or not base.values.size:
-        return []
-    others = [
-        (
-            curve,
-            curve.treatment.finished_with(base.treatment),
-            base.treatment.finished_with(curve.treatment),
-        )
-        for curve in drawn
-        if curve is not base
-    ]
-    found = []
-    for generation in base.generations[_spread(base.generations, base.generations[-1], _MARKS)]:
-        tests = []
-        for curve, own, theirs in others:
-            one, other = curve.at(generation, own), base.at(generation, theirs)
-            if min(len(one), len(other)) > 1:
-                tests.append((curve.treatment, statistics.mann_whitney(one, other)))
-        corrected = statistics.holm([test.p for _, test in tests])
-        found += [
-            Mark(treatment, float(generation), *test, p)
-            for (treatment, test), p in zip(tests, corrected, strict=True)
-        ]
-    return found

@@ -10,10 +10,9 @@ import numpy as np
 from cladon.analysis.palette import treatment_color
 from cladon.protocol.archive import Archive
 from cladon.protocol.champion import NetworkDocument
-from cladon.protocol.errors import InputError, suggest
+from cladon.protocol.errors import InputError, show, suggest
 from cladon.protocol.plan import Plan
-from cladon.protocol.schema import show
-from cladon.protocol.status import RunStatus, StudyStatus
+from cladon.protocol.status import RunStatus, StudyStatus, merit
 from cladon.protocol.table import Array
 
 DRAWN_TREATMENTS = 24  # more can't be told apart in a figure
@@ -80,11 +79,11 @@ class Treatment:
     @property
     def median_run(self) -> Record:
         """The worse of the middle two in an even number."""
-        return sorted(self.counted, key=_merit)[(len(self.counted) - 1) // 2]
+        return sorted(self.counted, key=lambda run: merit(run.status))[(len(self.counted) - 1) // 2]
 
     @property
     def best_run(self) -> Record:
-        return max(self.started, key=_merit)
+        return max(self.started, key=lambda run: merit(run.status))
 
     def finished_with(self, other: "Treatment") -> list[Record]:
         """Its runs of the replicates that both have finished.
@@ -94,10 +93,6 @@ class Treatment:
         """
         replicates = {run.replicate for run in other.finished}
         return [run for run in self.finished if run.replicate in replicates]
-
-
-def _merit(run: Record) -> tuple[float, int]:
-    return run.fitness, -(run.status["best_generation"] or 0)
 
 
 class Records:

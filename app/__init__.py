@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from cladon.protocol.errors import InputError as InputError
     from cladon.protocol.errors import RunError as RunError
     from cladon.protocol.experiment import Experiment as Experiment
-    from cladon.reporting import report as report
+    from cladon.results.reporting import report as report
     from cladon.server.evolution.plugins import algorithm as algorithm
     from cladon.server.evolution.plugins import objective as objective
     from cladon.workers.function import task as task
@@ -54,7 +54,7 @@ _HOMES = {
     "connect_async": "front_door",
     "open": "front_door",
     "run": "front_door",
-    "report": "reporting",
+    "report": "results.reporting",
     "decomposition_distance": "networks.modules.distance",
     "modularity": "networks.modules.modularity",
     "Network": "networks.network",

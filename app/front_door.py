@@ -42,7 +42,7 @@ def run(
         progress: Whether to show progress, by default on a terminal and in a notebook.
         changes: Top-level keys to replace, such as `seed=3` or `stop={"generations": 100}`.
     """
-    from cladon.embedded import new_state_folder, run_embedded
+    from cladon.local.embedded import new_state_folder, run_embedded
     from cladon.plugins import load_plugins
     from cladon.protocol.reading import read_runnable
 

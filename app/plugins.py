@@ -7,7 +7,7 @@ from cladon.protocol.errors import CladonError, InputError
 
 def load_plugins(modules: Iterable[str]) -> None:
     for module in modules:
-        from cladon.workers.catalog import import_users
+        from cladon.workers.locating import import_users
         from cladon.workers.tracebacks import explain
 
         try:

@@ -20,8 +20,8 @@ from cladon.networks.arrays import query
 from cladon.networks.development import development
 from cladon.networks.images import THRESHOLD
 from cladon.protocol.images import architecture
+from cladon.workers.child import TUNING
 from cladon.workers.evaluation import Evaluator
-from cladon.workers.pool import TUNING
 from cladon.workers.tasks.mnist.task import MnistTask
 from tests.digits import genomes, mnist_plan
 from tests.oracles import images as plain

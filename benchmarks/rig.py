@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 import cladon
-from cladon.launcher import Launcher
+from cladon.local.launcher import Launcher
 
 ROWS = "CLADON_BENCHMARK_ROWS"
 

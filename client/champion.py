@@ -13,15 +13,16 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cladon.client.saving import replacing, require
 from cladon.networks.export.circuit import Circuit, GraphCircuit
 from cladon.networks.export.image import ImageCircuit, is_stored
 from cladon.networks.network import Network
 from cladon.protocol import limits
 from cladon.protocol.champion import FORMAT, NetworkDocument
 from cladon.protocol.document import CheckedNetwork
-from cladon.protocol.errors import CladonError, InputError
-from cladon.protocol.schema import show, validate
+from cladon.protocol.errors import CladonError, InputError, naming, show
+from cladon.protocol.extras import require
+from cladon.protocol.files import replacing
+from cladon.protocol.schema import validate
 from cladon.protocol.starting import read_network_file
 from cladon.protocol.table import Array
 
@@ -146,7 +147,5 @@ def load(path: str | os.PathLike[str]) -> Champion:
     document = read_network_file(Path(path), limits.NETWORK_FILE_BYTES)
     if (found := document.get("format")) != FORMAT:
         raise InputError(f"{path} has format {show(found)}, and this release reads {FORMAT}.")
-    try:
+    with naming(path):
         return Champion.from_document(validate(CheckedNetwork, document).document())
-    except InputError as error:
-        raise InputError("\n".join(f"{path}: {line}" for line in str(error).splitlines())) from None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from cladon.client.archive import Archive
 from cladon.protocol.errors import CladonError
-from cladon.protocol.status import UNFINISHED, Phase, RunStatus, StudyStatus
+from cladon.protocol.status import UNFINISHED, Phase, RunStatus, StudyStatus, merit, study_status
 
 if TYPE_CHECKING:
     import networkx
@@ -164,7 +164,7 @@ class Study:
 
     def __init__(self, status: StudyStatus, archive: Archive) -> None:
         self.id, self.name, self.created = status["id"], status["name"], status["created"]
-        self._archive = archive
+        self.archive = archive
         self._runs: dict[str, Run] = {}
         self._update(status)
 
@@ -173,12 +173,12 @@ class Study:
         self.counts = status["counts"]
         self._champions: dict[str, NetworkDocument | None] | None = None
         for run in status["runs"]:
-            self._runs[run["id"]] = Run(run, self._archive, self._fetch_champions)
+            self._runs[run["id"]] = Run(run, self.archive, self._fetch_champions)
         return self
 
     def _fetch_champions(self) -> dict[str, NetworkDocument | None]:
         if self._champions is None:
-            self._champions = self._archive.champions(self.id)
+            self._champions = self.archive.champions(self.id)
         return self._champions
 
     def __repr__(self) -> str:
@@ -204,7 +204,11 @@ class Study:
 
     @cached_property
     def experiment(self) -> Experiment:
-        return self._archive.experiment(self.id)
+        return self.archive.experiment(self.id)
+
+    def to_status(self) -> StudyStatus:
+        """What the HTTP API says of it."""
+        return study_status(self.id, self.name, self.created, (run._status for run in self.runs))
 
     def to_json(self) -> dict[str, object]:
         """What `--json` prints."""
@@ -223,7 +227,7 @@ def fittest(runs: Sequence[Run], study: Study) -> Run:
     if not scored:
         why = next((f" {run.error}" for run in runs if run.error), "")
         raise CladonError(f"Study {study.id} has no champion: it is {study.status}.{why}")
-    return min(scored, key=lambda run: (-(run.best_fitness or 0), run.best_generation))
+    return max(scored, key=lambda run: merit(run._status))
 
 
 def histories(runs: Sequence[Run]) -> dict[str, Array]:

@@ -8,8 +8,8 @@ from pydantic import ConfigDict, Field, model_validator
 
 from cladon.protocol import limits
 from cladon.protocol.encodings import EncodingSettings, GraphSettings
-from cladon.protocol.errors import InputError, suggest
-from cladon.protocol.schema import Choice, Name, Positive, Probability, problem, show
+from cladon.protocol.errors import InputError, show, suggest
+from cladon.protocol.schema import Choice, Name, Positive, Probability, problem
 
 
 class AlgorithmSettings(Choice):

@@ -1,37 +1,16 @@
 """client.json and worker.json: where a coordinator is, and the secrets that it asks for."""
 
 import os
-import tempfile
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cladon.protocol.errors import InputError
+from cladon.protocol.files import write_private
 
 Key = Annotated[str, Field(pattern=r"^[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}$", repr=False)]
 Token = Annotated[str, Field(pattern=r"^[!-~]+$", repr=False)]
-
-
-def write_private(path: Path, text: str) -> None:
-    """Whole or not at all, and readable by its owner alone."""
-    if (
-        path.exists()
-        and path.stat().st_mode & 0o777 == 0o600
-        and path.read_bytes() == text.encode()
-    ):
-        return  # so that a coordinator can start on a full disk
-    try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".new-") as folder:
-            draft = Path(folder) / path.name
-            draft.touch(0o600)
-            with draft.open("w") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"{path} can't be written: {error.strerror}.") from None
 
 
 class SecretFile(BaseModel):

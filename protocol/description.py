@@ -7,8 +7,9 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import Field, model_validator
 
 from cladon.protocol import limits
+from cladon.protocol.errors import show
 from cladon.protocol.images import Layer
-from cladon.protocol.schema import Count, Document, Model, Name, Positive, problem, show
+from cladon.protocol.schema import Count, Document, Model, Name, Positive, problem
 
 Neurons: TypeAlias = Literal["inputs", "outputs", "both"]
 

@@ -7,7 +7,8 @@ from pydantic import ConfigDict, Field, model_validator
 from cladon.protocol import limits
 from cladon.protocol.champion import FORMAT, Dynamics, NetworkDocument
 from cladon.protocol.encodings import Function
-from cladon.protocol.schema import Count, Model, Name, problem, show
+from cladon.protocol.errors import show
+from cladon.protocol.schema import Count, Model, Name, problem
 from cladon.protocol.substrate import ROLES, Role
 
 # With bounded activations, these keep every sum finite even in float32.

@@ -1,7 +1,10 @@
 """The errors that Cladon raises for its users."""
 
 import difflib
-from collections.abc import Iterable
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class CladonError(Exception):
@@ -22,6 +25,24 @@ class RunError(CladonError):
 
 class UnreachableError(CladonError, ConnectionError):
     """The coordinator doesn't answer."""
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """If the source is a file, put its name before each line of an InputError."""
+    try:
+        yield
+    except InputError as error:
+        if not isinstance(source, str | os.PathLike):
+            raise
+        lines = (f"{os.fspath(source)}: {line}" for line in str(error).splitlines())
+        raise InputError("\n".join(lines)) from None
+
+
+def show(value: object) -> str:
+    """A user's value as a short line, fit for a message."""
+    text = json.dumps(value, default=str, ensure_ascii=False)
+    return text if len(text) <= 60 else text[:57] + "..."
 
 
 def closest(word: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:

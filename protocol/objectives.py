@@ -5,8 +5,8 @@ from typing import Annotated, ClassVar, Literal, TypeAlias
 from pydantic import ConfigDict, Field
 
 from cladon.protocol.description import Description, Neurons
-from cladon.protocol.errors import InputError, suggest
-from cladon.protocol.schema import Choice, Count, Name, Probability, show
+from cladon.protocol.errors import InputError, show, suggest
+from cladon.protocol.schema import Choice, Count, Name, Probability
 
 Measure: TypeAlias = Literal["modules", "behavior", "cost"]
 

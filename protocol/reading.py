@@ -3,17 +3,16 @@
 import json
 import os
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeAlias, cast
 
 import numpy as np
 
 from cladon.protocol import limits
-from cladon.protocol.errors import InputError
+from cladon.protocol.errors import InputError, naming, show
 from cladon.protocol.experiment import Experiment
-from cladon.protocol.schema import Document, Model, show, validate
+from cladon.protocol.schema import Document, Model, validate
 from cladon.protocol.starting import carry_networks
 
 Source: TypeAlias = (
@@ -45,7 +44,7 @@ def read_experiment(source: Source, **changes: object) -> Experiment:
         raise InputError(
             f"An experiment is a task, a file's path or a dict, not {type(source).__name__}."
         )
-    with _naming(source):
+    with naming(source):
         written = {k: v for k, v in _read_file(Path(source)).items() if k not in changes}
         return _check(_with_networks(written, Path(source).parent) | changes)
 
@@ -53,7 +52,7 @@ def read_experiment(source: Source, **changes: object) -> Experiment:
 def read_runnable(source: Source, **changes: object) -> Experiment:
     """The same for a process that has loaded the coordinator's plugins."""
     experiment = read_experiment(source, **changes)
-    with _naming(source):
+    with naming(source):
         experiment.check_known()
     return experiment
 
@@ -74,17 +73,6 @@ def _with_networks(document: Mapping[str, object], folder: Path) -> dict[str, ob
             for name, changes in treatments.items()
         }
     return document
-
-
-@contextmanager
-def _naming(source: Source) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        if not isinstance(source, str | os.PathLike):
-            raise
-        lines = (f"{os.fspath(source)}: {line}" for line in str(error).splitlines())
-        raise InputError("\n".join(lines)) from None
 
 
 def parse_experiment(body: bytes) -> Experiment:

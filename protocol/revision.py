@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from pydantic import JsonValue
 
+from cladon.protocol.errors import show
 from cladon.protocol.experiment import Experiment, Stop
-from cladon.protocol.schema import Document, show, validate
+from cladon.protocol.schema import Document, validate
 from cladon.protocol.status import RunStatus
 
 

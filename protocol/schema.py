@@ -1,6 +1,5 @@
 """What all tables of an experiment share: strict types, and errors that name the place and fix."""
 
-import json
 from collections.abc import Iterator, Mapping
 from typing import Annotated, ClassVar, Self, TypeAlias, TypeVar
 
@@ -13,10 +12,11 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
-from pydantic_core import ErrorDetails, PydanticCustomError
+from pydantic_core import PydanticCustomError
 
 from cladon.protocol import limits
-from cladon.protocol.errors import InputError, closest, suggest
+from cladon.protocol.errors import InputError, closest, show, suggest
+from cladon.protocol.mistakes import explain
 
 Document: TypeAlias = dict[str, JsonValue]
 
@@ -118,57 +118,8 @@ def validate(model: type[Validated], data: Mapping[str, object], within: str = "
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        lines = dict.fromkeys(_explain(details, within) for details in error.errors()[:10])
+        lines = dict.fromkeys(explain(details, within) for details in error.errors()[:10])
         raise InputError("\n".join(lines)) from None
-
-
-def show(value: object) -> str:
-    """A user's value as a short line, fit for a message."""
-    text = json.dumps(value, default=str, ensure_ascii=False)
-    return text if len(text) <= 60 else text[:57] + "..."
-
-
-_JSON_TYPES = ("float", "list", "dict")  # pydantic puts these in the path to a free-form value
-_EXPECTED = {
-    "int_type": "a whole number",
-    "float_type": "a number",
-    "finite_number": "a finite number",
-    "bool_type": "true or false",
-    "string_type": "text in quotes",
-    "string_pattern_mismatch": "one line of printable text",
-    "string_too_short": "some text",
-    "string_too_long": "at most {max_length} characters",
-    "list_type": "a list",
-    "too_short": "a list of at least {min_length}",
-    "too_long": "a list of at most {max_length}",
-    "dict_type": "a table",
-    "model_type": "a table",
-    "greater_than": "more than {gt}",
-    "greater_than_equal": "at least {ge}",
-    "less_than": "less than {lt}",
-    "less_than_equal": "at most {le}",
-    "multiple_of": "a multiple of {multiple_of}",
-    "literal_error": "{expected}",
-}
-
-
-def _explain(details: ErrorDetails, within: str) -> str:
-    context = details.get("ctx", {})
-    path = within
-    for part in (*details["loc"], context.get("key", "")):
-        if isinstance(part, int):
-            path += f"[{part}]"
-        elif part and not (details["type"] == "finite_number" and part in _JSON_TYPES):
-            path += f".{part if part.isprintable() else show(part)}"
-    path = path.lstrip(".")
-    if details["type"] == "setting":
-        return f"{path} {details['msg']}"
-    if details["type"] == "missing":
-        return f"{path} is missing."
-    if expected := _EXPECTED.get(details["type"]):
-        expected = expected.format(**context).replace("'", '"')
-        return f"{path} must be {expected}, not {show(details['input'])}."
-    return f"{path}: {details['msg']}."
 
 
 def _descendants(model: type[Model]) -> Iterator[type[Model]]:

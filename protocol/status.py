@@ -113,6 +113,11 @@ def queued_run(id: str, treatment: str, replicate: int, seed: int, task: str) ->
     )
 
 
+def merit(run: RunStatus) -> tuple[float, int]:
+    """Orders runs that have a champion: by its fitness, and then by how soon it was found."""
+    return run["best_fitness"] or 0, -(run["best_generation"] or 0)
+
+
 def summarize(id: str, name: str, created: str, counts: dict[Phase, int]) -> StudySummary:
     """A study is as unfinished as its least finished run, and then as bad as its worst."""
     order: tuple[Phase, ...] = (*UNFINISHED, "failed", "cancelled", "finished")

@@ -9,8 +9,8 @@ from pydantic import Field, model_validator
 
 from cladon.protocol import limits
 from cladon.protocol.description import Description
-from cladon.protocol.errors import InputError, suggest
-from cladon.protocol.schema import Model, Name, problem, show
+from cladon.protocol.errors import InputError, show, suggest
+from cladon.protocol.schema import Model, Name, problem
 from cladon.protocol.table import Array
 
 Role: TypeAlias = Literal["input", "hidden", "output"]

@@ -10,11 +10,11 @@ from datetime import UTC, datetime
 import structlog
 
 from cladon.protocol import limits
-from cladon.protocol.errors import InputError, closest
+from cladon.protocol.errors import InputError, closest, show
 from cladon.protocol.experiment import Experiment, Stop
 from cladon.protocol.plan import replicate_seed
 from cladon.protocol.revision import differences, reached, with_stop
-from cladon.protocol.schema import Document, show
+from cladon.protocol.schema import Document
 from cladon.protocol.status import Phase, RunStatus, StudyStatus, queued_run, study_status
 from cladon.protocol.tasks import TaskSettings, UserTask
 from cladon.server.coordinator import Coordinator

@@ -9,10 +9,9 @@ from typing import Any
 
 from cladon.protocol.champion import NetworkDocument
 from cladon.protocol.codec import pack, unpack
-from cladon.protocol.errors import InputError, NotFoundError
+from cladon.protocol.errors import InputError, NotFoundError, show
 from cladon.protocol.experiment import Experiment
 from cladon.protocol.plan import Plan
-from cladon.protocol.schema import show
 from cladon.protocol.status import (
     HISTORY,
     HistoryColumns,

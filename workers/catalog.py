@@ -2,26 +2,23 @@
 
 import importlib.metadata
 import importlib.util
-import os
 import pkgutil
-import sys
 from collections.abc import Iterable
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from cladon.protocol.description import Description
 from cladon.protocol.errors import InputError
-from cladon.protocol.reading import task_name
+from cladon.protocol.extras import lack_of
+from cladon.workers.child import HANDED
 from cladon.workers.function import task_class
 from cladon.workers.handover import unwrap
-from cladon.workers.pool import HANDED
+from cladon.workers.locating import tasks_at
 from cladon.workers.task import Task
 from cladon.workers.tasks import BUILT_IN
 from cladon.workers.version import version_of
 
 ENTRY_POINTS = "cladon.tasks"
-IMPORTING = "CLADON_IMPORTING"  # the module that is being imported for its tasks or plugins
 
 
 class Catalog:
@@ -42,7 +39,7 @@ class Catalog:
                 for handed, version in unwrap(Path(task.removeprefix(HANDED))):
                     self._add(handed, version)
             else:
-                for located in _locate(task):
+                for located in tasks_at(task):
                     self._add(located)
 
     def _add(self, task: object, version: str | None = None, name: str | None = None) -> None:
@@ -76,41 +73,6 @@ class Catalog:
 def missing_extra(offer: str) -> str | None:
     """What to install, if a built-in task can't run here."""
     task = BUILT_IN.get(offer)
-    if task is None or task.requires is None or importlib.util.find_spec(task.requires):
+    if task is None or task.requires is None:
         return None
-    return (
-        f"The {offer.partition(':')[0]} task needs {task.requires}. From the project folder, run:"
-        f' pip install ".[{task.extra}]"'
-    )
-
-
-def import_users(module: str, option: str) -> ModuleType:
-    """A module named on the command line, which may lie in the working folder."""
-    if not all(part.isidentifier() for part in module.split(".")) or module.endswith(".py"):
-        example = option.partition(" ")[0] + " " + (Path(module).stem or "my_module")
-        raise InputError(f"{option}: give a module's name, as for import. Perhaps {example}.")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    os.environ[IMPORTING] = module
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        raise InputError(f"{option}: {error}.") from None
-    finally:
-        os.environ.pop(IMPORTING, None)
-
-
-def _locate(location: str) -> list[object]:
-    path, colon, name = location.partition(":")
-    members = vars(import_users(path, f"--task {location}"))
-    tasks = {
-        key: value
-        for key, value in members.items()
-        if task_name(value) and not value.__module__.startswith("cladon.")
-    }
-    if not colon:  # one without tasks may still have registered environments
-        return [task for key, task in tasks.items() if not key.startswith("_")]
-    if name not in tasks:
-        fix = f"It has: {', '.join(tasks)}." if tasks else "Is @cladon.task(...) above it?"
-        raise InputError(f"--task {location}: {path} has no task called {name}. {fix}")
-    return [tasks[name]]
+    return lack_of(task.requires, f"The {offer.partition(':')[0]} task", task.extra)

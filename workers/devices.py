@@ -5,8 +5,7 @@ import re
 import subprocess
 import sys
 
-from cladon.protocol.errors import InputError
-from cladon.protocol.schema import show
+from cladon.protocol.errors import InputError, show
 
 # A context on each device, since torch counts some that it was not built for.
 _PROBE = """

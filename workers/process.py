@@ -14,8 +14,8 @@ from numba.core import event
 
 from cladon.protocol.messages import Failed, Heartbeat, Job, decode, encode
 from cladon.workers.catalog import Catalog
+from cladon.workers.child import CLOCK_START, CLOCK_STOP
 from cladon.workers.jobs import Jobs
-from cladon.workers.pool import CLOCK_START, CLOCK_STOP
 from cladon.workers.tracebacks import explain
 
 

@@ -1,4 +1,4 @@
-"""Calling a task's `score` on each network of a batch, and checking whatever it returns."""
+"""Calling a task's `score` on each network of a batch, or on a champion."""
 
 import contextlib
 import random
@@ -9,18 +9,13 @@ import numpy as np
 
 from cladon.networks.batch import Networks
 from cladon.networks.network import Network, each_network
-from cladon.protocol import limits
-from cladon.protocol.description import Description
-from cladon.protocol.errors import CladonError, InputError
+from cladon.protocol.errors import InputError
 from cladon.protocol.options import takes_rng
 from cladon.protocol.table import Array
+from cladon.workers.returns import BadResultError, behavior_vector, check_alike, number, real_number
 from cladon.workers.task import Result, Scores, Task
 from cladon.workers.time_limit import time_limit
 from cladon.workers.tracebacks import explain
-
-
-class BadResultError(CladonError):
-    """A task returned something that can't be ranked."""
 
 
 def score_each(task: Task[Any], networks: Networks, seeds: Array) -> Scores:
@@ -45,10 +40,10 @@ def score_each(task: Task[Any], networks: Networks, seeds: Array) -> Scores:
                 )
             if not expected:  # in the trial, rather than when the whole budget is spent
                 for name, metric in result.metrics.items():
-                    _real(metric, f"metric {name}")
+                    real_number(metric, f"metric {name}")
             values = {name: number(value, name) for name, value in result.objectives.items()}
-            vector = _vector(result.behavior)
-            _check_alike(values, vector, expected)
+            vector = behavior_vector(result.behavior)
+            check_alike(values, vector, expected)
             fitness[row] = own
         except MemoryError:
             raise
@@ -83,7 +78,7 @@ def champion_metrics(task: Task[Any], champion: Networks, seed: int) -> dict[str
             break
         for name, value in {**result.objectives, **result.metrics}.items():
             with contextlib.suppress(BadResultError):  # no reason to fail a run at its end
-                real = _real(value, name)
+                real = real_number(value, name)
                 found.setdefault(str(name), []).append(real)
     return {name: float(np.mean(values)) for name, values in found.items()}
 
@@ -92,53 +87,6 @@ def fresh_seeds(seed: int, count: int) -> list[int]:
     """For a last look at a champion. Evolution has met none of them."""
     seeds: list[int] = np.random.default_rng([seed, 1]).integers(0, 2**53, count).tolist()
     return seeds
-
-
-def number(value: object, what: str) -> float:
-    real = value if isinstance(value, float) else _real(value, what)
-    if not -limits.SCORE <= real <= limits.SCORE:
-        raise BadResultError(f"The task returned {real} as its {what}: it must be finite.")
-    return real
-
-
-def _real(value: Any, what: str) -> float:
-    # By way of item(), so that a torch tensor or an array of one number will do.
-    single = value.item() if hasattr(value, "item") and np.prod(value.shape) == 1 else value
-    if isinstance(single, int | float):
-        return float(single)
-    shown = f"an array of shape {tuple(value.shape)}" if hasattr(value, "shape") else repr(value)
-    more = (
-        " For more, return cladon.Result(fitness, objectives={...}, behavior=..., metrics={...})."
-    )
-    raise BadResultError(
-        f"The task returned {shown[:80]} as its {what}, which must be one number."
-        + more * (what == "fitness")
-    )
-
-
-def _vector(behavior: Any) -> Array:
-    vector = np.ravel([] if behavior is None else behavior)
-    if vector.dtype.kind not in "biuf" or not (abs(vector.astype(float)) <= limits.SCORE).all():
-        raise BadResultError("The task's behavior must hold only bools or finite numbers.")
-    return vector
-
-
-def _check_alike(objectives: dict[str, float], vector: Array, first: Description | None) -> None:
-    if first is None:
-        return
-    if objectives.keys() != set(first.objectives):
-        raise BadResultError(
-            f"The task returned the objectives {list(objectives)}, but {first.objectives} for"
-            " another network. Return the same ones for all."
-        )
-    length = first.behavior.length if first.behavior else 0
-    if len(vector) != length:
-        raise BadResultError(
-            f"The task returned a behavior of length {len(vector)}, but of {length} for another"
-            " network. Pad or sample it to one length."
-        )
-    if first.behavior and first.behavior.kind == "bits" and ((vector != 0) & (vector != 1)).any():
-        raise BadResultError("The task returned numbers as its behavior, but bools for another.")
 
 
 def _scorer(task: Task[Any]) -> Callable[[Network, int], Any]:

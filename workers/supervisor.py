@@ -26,8 +26,8 @@ from cladon.protocol.messages import (
     encode,
     heartbeat_seconds,
 )
+from cladon.workers.child import CLOCK_START, CLOCK_STOP, Assignment, Process
 from cladon.workers.link import Link
-from cladon.workers.pool import CLOCK_START, CLOCK_STOP, Assignment, Process
 
 log = structlog.get_logger()
 

@@ -4,8 +4,9 @@ from functools import cached_property
 
 from cladon.analysis.caveats import caveats
 from cladon.analysis.comparison import Comparison, Estimate, compare, estimate, pairs
-from cladon.analysis.curves import Curve, Mark, Quantity, curves, marks
+from cladon.analysis.curves import Curve, Quantity, curves
 from cladon.analysis.fronts import Front, front_of, objective_names
+from cladon.analysis.marks import Mark, marks
 from cladon.analysis.measures import measures
 from cladon.analysis.records import DRAWN_TREATMENTS, Record, Records
 

@@ -11,7 +11,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from cladon.analysis import statistics
-from cladon.analysis.curves import LONGEST_ON_A_LINEAR_AXIS, SOLVED, Curve, Mark, Quantity
+from cladon.analysis.curves import LONGEST_ON_A_LINEAR_AXIS, SOLVED, Curve, Quantity
+from cladon.analysis.marks import Mark
 from cladon.analysis.palette import treatment_marker
 from cladon.analysis.records import Records, Treatment
 from cladon.analysis.wording import label

@@ -11,21 +11,24 @@ from cladon.protocol.errors import InputError, suggest
 
 def pause(study: StudyKey, connect: Connect, as_json: Json = False) -> None:
     """Save and stop a study's unfinished runs until they are resumed."""
-    from cladon import front_door, outcome
+    from cladon import front_door
+    from cladon.terminal import outcome
 
     outcome.print_study(front_door.connect(connect).study(study).pause(), as_json=as_json)
 
 
 def resume(study: StudyKey, connect: Connect, as_json: Json = False) -> None:
     """Let a study's paused runs go on, and give failed ones another try."""
-    from cladon import front_door, outcome
+    from cladon import front_door
+    from cladon.terminal import outcome
 
     outcome.print_study(front_door.connect(connect).study(study).resume(), as_json=as_json)
 
 
 def cancel(study: StudyKey, connect: Connect, as_json: Json = False) -> None:
     """End a study's unfinished runs, keeping what they have found."""
-    from cladon import front_door, outcome
+    from cladon import front_door
+    from cladon.terminal import outcome
 
     outcome.print_study(front_door.connect(connect).study(study).cancel(), as_json=as_json)
 
@@ -43,7 +46,8 @@ def extend(
     as_json: Json = False,
 ) -> None:
     """Let a study's runs, finished or not, go on under a later stop."""
-    from cladon import front_door, outcome
+    from cladon import front_door
+    from cladon.terminal import outcome
 
     given = {
         "generations": generations,
@@ -66,7 +70,8 @@ def delete(
     """Stop a study and remove all that is stored of it."""
     import sys
 
-    from cladon import front_door, outcome
+    from cladon import front_door
+    from cladon.terminal import outcome
 
     found = front_door.connect(connect).study(study)
     if not yes and sys.stdin.isatty():

@@ -44,7 +44,8 @@ def export(
     ] = False,
 ) -> None:
     """Write the best champion, or the runs' history, for use elsewhere."""
-    from cladon import exporting, outcome
+    from cladon.results import exporting
+    from cladon.terminal import outcome
 
     for line in exporting.export(source, files, study, treatment, replicate, float64):
         outcome.say(line)
@@ -74,10 +75,12 @@ def report(
     ] = None,
 ) -> None:
     """Write a study's report: one HTML page, its figures as SVG and PDF, and its numbers as CSV."""
-    from cladon import outcome, reporting
+    from cladon.results import finding, reporting
+    from cladon.terminal import outcome
 
-    source = results or reporting.latest_folder()
-    page, contents = reporting.make_report(source, output, study, baseline, solved_at)
+    page, contents = reporting.make_report(
+        results or finding.latest_folder(), output, study, baseline, solved_at
+    )
     outcome.print_comparison(contents)
     outcome.say(f"Report: {page}")
 
@@ -89,7 +92,8 @@ def dashboard(
     """Open a coordinator's dashboard, with a link that works once."""
     import webbrowser
 
-    from cladon import front_door, outcome
+    from cladon import front_door
+    from cladon.terminal import outcome
 
     link = front_door.connect(connect).dashboard()
     outcome.say(link)
@@ -113,8 +117,8 @@ def replay(
     ] = None,
 ) -> None:
     """Write the best hexapod's gait as an animation and a footfall diagram."""
-    from cladon import outcome
-    from cladon.replaying import replay_best
+    from cladon.results.replaying import replay_best
+    from cladon.terminal import outcome
 
     animation, diagram = replay_best(results, study, treatment, replicate, output)
     outcome.say(f"Animation: {animation}\nFootfalls: {diagram}")

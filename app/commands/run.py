@@ -29,8 +29,8 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run an experiment here, on a coordinator and workers started for it."""
-    from cladon.embedded import new_state_folder, run_embedded
-    from cladon.ending import conclude, getting_ready
+    from cladon.commands.ending import conclude, getting_ready
+    from cladon.local.embedded import new_state_folder, run_embedded
     from cladon.plugins import load_plugins
     from cladon.protocol.reading import read_runnable
 
@@ -49,7 +49,8 @@ def run(
         )
         raise typer.Exit(130) from None
 
-    from cladon import front_door, outcome
+    from cladon import front_door
+    from cladon.terminal import outcome
 
     study = front_door.open(folder, id)
     conclude(study, folder, as_json=as_json)

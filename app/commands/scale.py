@@ -1,7 +1,6 @@
 """`cladon scale`: workers placed by Ray or Slurm."""
 
 import contextlib
-import importlib.util
 import signal
 import sys
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import typer
 from cladon.commands.options import Tasks, WorkerConnect
 from cladon.protocol import limits
 from cladon.protocol.errors import InputError
+from cladon.protocol.extras import require
 
 if TYPE_CHECKING:
     from cladon.workers.supervisor import WorkerOptions
@@ -81,10 +81,7 @@ def _options(connect: Path, cpus: int, gpus: float, tasks: list[str] | None) -> 
 def _until_interrupted(module: str, extra: str) -> Iterator[None]:
     from cladon.logs import configure_logs
 
-    if not importlib.util.find_spec(module):
-        raise InputError(
-            f'This needs {module}. From the project folder, run: pip install ".[{extra}]"'
-        )
+    require(module, "This", extra)
     configure_logs(sys.stderr, as_json=False)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup

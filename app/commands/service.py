@@ -112,8 +112,8 @@ def worker(
     """Evaluate genomes for a coordinator."""
     from cladon import daemons
     from cladon.logs import configure_logs
+    from cladon.workers.child import available_cores
     from cladon.workers.devices import choose_device
-    from cladon.workers.pool import available_cores
     from cladon.workers.supervisor import WorkerOptions
 
     configure_logs(sys.stderr, as_json=json_logs)

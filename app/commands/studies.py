@@ -25,7 +25,8 @@ def submit(
     as_json: Json = False,
 ) -> None:
     """Queue an experiment on a coordinator, and print its study's id."""
-    from cladon import front_door, outcome
+    from cladon import front_door
+    from cladon.terminal import outcome
 
     study = front_door.connect(connect).submit(file, key=key)
     if wait:
@@ -47,7 +48,8 @@ def status(
     """Show the studies and workers, or one study's runs."""
     from rich.console import Console
 
-    from cladon import front_door, outcome, tables
+    from cladon import front_door
+    from cladon.terminal import outcome, tables
 
     client = front_door.connect(connect)
     if study:
@@ -64,8 +66,9 @@ def status(
 
 def watch(study: StudyKey, connect: Connect, as_json: Json = False) -> None:
     """Follow a study to its end."""
-    from cladon import front_door, outcome
-    from cladon.display import Display
+    from cladon import front_door
+    from cladon.terminal import outcome
+    from cladon.terminal.display import Display
 
     watched = front_door.connect(connect).study(study)
     try:

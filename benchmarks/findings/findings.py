@@ -18,8 +18,8 @@ from scipy import stats
 import cladon
 from cladon.analysis import statistics
 from cladon.analysis.measures import Measure, measures
+from cladon.analysis.records import Records
 from cladon.analysis.wording import number, p_value
-from cladon.reporting import read_records
 
 TIME, FITNESS, Q, DIVERSITY = (
     "generations_to_solve",
@@ -144,7 +144,8 @@ class Sample:
     """A study's values, for the replicates that every treatment has finished."""
 
     def __init__(self, folder):
-        records = read_records(cladon.open(folder))
+        stored = cladon.open(folder)
+        records = Records(stored.to_status(), stored.archive)
         self.treatments = {treatment.name: treatment for treatment in records.treatments}
         self.replicates = set.intersection(
             *({run.replicate for run in treatment.finished} for treatment in records.treatments)

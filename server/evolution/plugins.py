@@ -12,11 +12,11 @@ from pydantic import create_model
 from cladon.protocol import limits
 from cladon.protocol.algorithms import OtherAlgorithm
 from cladon.protocol.description import Description
-from cladon.protocol.errors import InputError, suggest
+from cladon.protocol.errors import InputError, show, suggest
 from cladon.protocol.objectives import Measure, OtherObjective
 from cladon.protocol.options import check_options
 from cladon.protocol.plan import Plan
-from cladon.protocol.schema import Choice, show
+from cladon.protocol.schema import Choice
 from cladon.protocol.table import Array, Table, concatenate
 from cladon.server.evolution.algorithms import ALGORITHMS
 from cladon.server.evolution.objectives import OBJECTIVES, score

@@ -11,9 +11,9 @@ from cladon.protocol import limits
 from cladon.protocol.status import API_HEADER, API_VERSION
 from cladon.server.commands import Commands
 from cladon.server.coordinator import Coordinator
-from cladon.server.http import dashboard, monitoring, openapi  # noqa: F401 - importing adds routes
+from cladon.server.http import dashboard, monitoring, openapi, routes  # noqa: F401 - these add routes
 from cladon.server.http.door import Door
-from cladon.server.http.routes import COMMANDS, COORDINATOR, ROUTES, STREAMS
+from cladon.server.http.routing import COMMANDS, COORDINATOR, ROUTES, STREAMS
 
 log = structlog.get_logger()
 

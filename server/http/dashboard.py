@@ -9,7 +9,7 @@ from aiohttp import web
 from cladon.protocol import limits
 from cladon.server.dashboard.desk import Desk
 from cladon.server.http.door import LOGIN_PATH, respond, signed_out
-from cladon.server.http.routes import COORDINATOR, route, study_id
+from cladon.server.http.routing import COORDINATOR, route, study_id
 from cladon.server.http.sessions import Sessions
 
 SESSIONS = web.AppKey("sessions", Sessions)

@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 from cladon.protocol.status import Phase
 from cladon.server.coordinator import Coordinator
 from cladon.server.http.door import respond
-from cladon.server.http.routes import COORDINATOR, route
+from cladon.server.http.routing import COORDINATOR, route
 from cladon.server.store import Store
 
 _PROCESS = ProcessCollector(registry=None)

@@ -14,7 +14,7 @@ from cladon.protocol.objectives import ObjectiveSettings
 from cladon.protocol.status import API_VERSION
 from cladon.protocol.tasks import TaskSettings, UserTask
 from cladon.server.http.door import OPEN_PATHS, respond
-from cladon.server.http.routes import ROUTES, Route, route
+from cladon.server.http.routing import ROUTES, Route, route
 
 _REFERENCE = "#/components/schemas/{model}"
 _REFUSAL = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}

@@ -1,10 +1,8 @@
-"""The API's routes. Each one's docstring and types also make the OpenAPI description."""
+"""The routes for studies, runs and workers."""
 
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable
-from typing import NamedTuple
 
 from aiohttp import web
 
@@ -22,44 +20,19 @@ from cladon.protocol.status import (
     StudySummary,
     WorkerStatus,
 )
-from cladon.server.commands import Commands
-from cladon.server.coordinator import Coordinator
-from cladon.server.http.door import Handler, dumps, respond
+from cladon.server.http.door import dumps, respond
+from cladon.server.http.routing import (
+    COMMANDS,
+    COORDINATOR,
+    STREAMS,
+    route,
+    study_id,
+)
 from cladon.server.store import Store
-
-COORDINATOR = web.AppKey("coordinator", Coordinator)
-COMMANDS = web.AppKey("commands", Commands)
-STREAMS = web.AppKey("streams", asyncio.Semaphore)
 
 MSGPACK = "application/msgpack"
 _EVENT_SECONDS = 0.1
 _KEEP_ALIVE_SECONDS = 5
-
-
-class Route(NamedTuple):
-    method: str
-    path: str
-    handler: Handler
-    answer: object  # the type of its JSON, or another media type
-    body: object
-    status: int
-
-
-ROUTES: list[Route] = []
-
-
-def route(
-    method: str, path: str, answer: object, body: object = None, status: int = 200
-) -> Callable[[Handler], Handler]:
-    def register(handler: Handler) -> Handler:
-        ROUTES.append(Route(method, path, handler, answer, body, status))
-        return handler
-
-    return register
-
-
-async def study_id(request: web.Request) -> str:
-    return await request.app[COORDINATOR].find(request.match_info["study"])
 
 
 async def _experiment_in(request: web.Request) -> Experiment:

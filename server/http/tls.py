@@ -7,8 +7,8 @@ from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from cladon.protocol.connection import write_private
 from cladon.protocol.errors import InputError
+from cladon.protocol.files import write_private
 
 CERTIFICATE, KEY = "tls-certificate.pem", "tls-key.pem"
 

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 import cladon
+from cladon.analysis.records import Records
 from cladon.analysis.report.contents import Contents
-from cladon.reporting import read_records
 from tests.stores import Made, write_study
 
 
@@ -16,7 +16,9 @@ from tests.stores import Made, write_study
 def analyse(tmp_path):
     def analyse(made, baseline=None, solved_at=None, **experiment):
         write_study(tmp_path, made, **experiment)
-        return Contents(read_records(cladon.open(tmp_path), baseline, solved_at))
+        study = cladon.open(tmp_path)
+        options = {"baseline": baseline, "solved_at": solved_at}
+        return Contents(Records(study.to_status(), study.archive, **options))
 
     return analyse
 

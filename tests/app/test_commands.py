@@ -131,7 +131,7 @@ def test_submit_status_watch_and_cancel(tmp_path, service):
     ("modules", "unwanted"),
     [
         ("cladon.cli", {"numpy", "aiohttp", "pydantic"}),
-        ("cladon.client.blocking, cladon.outcome", {"numpy", "numba"}),
+        ("cladon.client.blocking, cladon.terminal.outcome", {"numpy", "numba"}),
         ("cladon.server.service", {"torch", "pybullet", "mujoco", "matplotlib"}),
     ],
 )

@@ -22,7 +22,7 @@ from cladon.protocol.codec import pack
 from cladon.protocol.connection import ClientFile, WorkerFile
 from cladon.protocol.messages import KINDS, Echo, Heartbeat, Job, decode, encode
 from cladon.protocol.table import Table
-from cladon.server.http.routes import ROUTES
+from cladon.server.http.routing import ROUTES
 from cladon.workers.link import Link
 from tests.cluster import command, until
 from tests.service.tasks import logged

@@ -1,21 +1,17 @@
 """MNIST (LeCun, Cortes and Burges), or other images in its format."""
 
 import functools
-import gzip
 import hashlib
-import math
 import os
-import struct
-import zlib
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from cladon.protocol import limits
 from cladon.protocol.errors import InputError
 from cladon.protocol.images import CLASSES, SIDE
 from cladon.protocol.table import Array
+from cladon.workers.tasks.mnist.idx import read_idx
 
 MIRRORS = (
     "https://ossci-datasets.s3.amazonaws.com/mnist/",
@@ -28,7 +24,6 @@ CHECKSUMS = {  # of the gzipped files
     "t10k-labels-idx1-ubyte": "md5:ec29112dd5afa0611ce80d1b7f02629c",
 }
 _LAYOUTS = (".", "raw", "MNIST/raw", "FashionMNIST/raw")  # the last three are torchvision's
-_REPLACE = "Replace it with a whole copy."
 
 
 class Images(NamedTuple):
@@ -115,7 +110,7 @@ def _read(files: tuple[tuple[Path, int], ...]) -> Data:
     """Each path comes with its time, so that a file that was replaced is read again."""
     paths, parts, digest = [path for path, _ in files], [], hashlib.sha256()
     for images, labels in (paths[:2], paths[2:]):
-        part = Images(_idx(images, (SIDE, SIDE)), _idx(labels, ()))
+        part = Images(read_idx(images, (SIDE, SIDE)), read_idx(labels, ()))
         if len(part.pixels) != len(part.labels):
             raise InputError(
                 f"{images} has {len(part.pixels):,} images, but {labels} has {len(part.labels):,}"
@@ -127,27 +122,3 @@ def _read(files: tuple[tuple[Path, int], ...]) -> Data:
         for array in part:
             digest.update(array.data)
     return Data(parts[0], parts[1], digest.hexdigest()[:12])
-
-
-def _idx(path: Path, shape: tuple[int, ...]) -> Array:
-    """An IDX file of bytes, as (items, *shape)."""
-    kind = f"{SIDE} x {SIDE} images" if shape else "labels"
-    try:
-        with path.open("rb") as raw:
-            file = gzip.open(raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw  # noqa: SIM115
-            magic, count, *sides = struct.unpack(
-                f">{2 + len(shape)}I", file.read(8 + 4 * len(shape))
-            )
-            if magic != 0x801 + len(shape) or tuple(sides) != shape:
-                raise InputError(f"{path} is not an IDX file of {kind}. Replace it with one.")
-            if not 0 < count <= limits.IMAGES:
-                raise InputError(f"{path} must hold from 1 to {limits.IMAGES:,} {kind}.")
-            size = count * math.prod(shape)
-            content = file.read(size + 1)
-    except (EOFError, struct.error, zlib.error, gzip.BadGzipFile):
-        raise InputError(f"{path} is cut short or damaged. {_REPLACE}") from None
-    except OSError as error:
-        raise InputError(f"{path} can't be read: {error.strerror}.") from None
-    if len(content) != size:
-        raise InputError(f"{path} doesn't hold the {count:,} {kind} that it promises. {_REPLACE}")
-    return np.frombuffer(content, np.uint8).reshape(count, *shape)

@@ -10,6 +10,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from cladon.analysis.wording import printable
 from cladon.client.results import Run, Study
 from cladon.protocol.status import StudySummary, WorkerStatus
 
@@ -25,7 +26,7 @@ _COLORS = {
 
 def plain(text: str, style: str = "") -> Text:
     """Without the control characters that could drive a terminal."""
-    return Text("".join(c if c.isprintable() or c == "\n" else "?" for c in text), style)
+    return Text(printable(text), style)
 
 
 def study_table(study: Study) -> Table:

@@ -11,13 +11,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cladon.launcher import Launcher
-from cladon.protocol.errors import InputError, UnreachableError, suggest
+from cladon.local.launcher import Launcher
+from cladon.local.resuming import check_tasks_unchanged
+from cladon.protocol.errors import InputError, UnreachableError, show, suggest
 from cladon.protocol.experiment import Experiment
 from cladon.protocol.revision import differences
-from cladon.protocol.schema import show
 from cladon.protocol.tasks import Gym, Mnist
-from cladon.resuming import check_tasks_unchanged
 from cladon.workers.catalog import missing_extra
 from cladon.workers.devices import choose_device
 
@@ -54,7 +53,7 @@ def run_embedded(
         stack.enter_context(launcher)
         # These load while the children do.
         from cladon.client.blocking import Client
-        from cladon.display import Display
+        from cladon.terminal.display import Display
 
         display = stack.enter_context(Display(shown=shown))
         launcher.wait_until_ready()

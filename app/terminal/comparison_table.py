@@ -7,7 +7,7 @@ from rich.text import Text
 
 from cladon.analysis.records import Treatment
 from cladon.analysis.report.contents import Contents
-from cladon.tables import plain
+from cladon.terminal.tables import plain
 
 _HEADERS = {
     "best_fitness": "Fitness",

@@ -12,9 +12,9 @@ from typing import Self
 
 from cladon.protocol import limits
 from cladon.protocol.errors import CladonError, InputError
-from cladon.workers.catalog import IMPORTING
+from cladon.workers.child import TUNING, available_cores
 from cladon.workers.handover import wrap
-from cladon.workers.pool import TUNING, available_cores
+from cladon.workers.locating import IMPORTING
 
 _SECONDS_TO_SAVE = 60
 
@@ -63,7 +63,7 @@ class Launcher:
             # In its own group, so that Ctrl-C reaches us alone and we stop them in order. A new
             # session would do that too, but Linux would then exempt it from the user's `nice`.
             self.children[role] = child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "cladon.launched", role],
+                [sys.executable, "-P", "-m", "cladon.local.launched", role],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

@@ -48,7 +48,7 @@ def main(role: str) -> None:
                 load_plugins(plugins)
             daemons.serve(ServiceOptions(state=state, private=True, **options), answer)
         else:
-            from cladon.workers.pool import HANDED
+            from cladon.workers.child import HANDED
             from cladon.workers.supervisor import WorkerOptions
 
             with tempfile.TemporaryDirectory(prefix="cladon-") as private:

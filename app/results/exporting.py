@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from cladon.choosing import choose_runs
+from cladon.analysis.spreadsheet import as_csv
+from cladon.analysis.wording import counted
 from cladon.client.champion import SUFFIXES, load
 from cladon.client.results import fittest, histories
-from cladon.client.saving import write_csv
 from cladon.protocol import limits
 from cladon.protocol.errors import InputError
+from cladon.protocol.files import replacing
 from cladon.protocol.starting import read_network_file
-from cladon.reporting import find_study
+from cladon.results.finding import choose_runs, find_study
 
 
 def export(
@@ -37,8 +38,11 @@ def export(
     runs = choose_runs(study, treatment, replicate)
     for file in files:
         if file.suffix.lower() == ".csv":
-            write_csv(histories(runs), file)
-            yield f"{file}: the history of {len(runs)} run{'s' * (len(runs) > 1)}"
+            columns = histories(runs)
+            cells = zip(*(column.tolist() for column in columns.values()), strict=True)
+            with replacing(file) as sheet:
+                sheet.write(as_csv([list(columns), *cells]))
+            yield f"{file}: the history of {counted(len(runs), 'run')}"
         else:
             best = fittest(runs, study)
             best.network.save(file, float64=float64)

@@ -38,12 +38,14 @@ def getting_ready() -> Iterator[None]:
 
 
 def conclude(study: Study, folder: Path, *, as_json: bool) -> None:
-    from cladon import outcome, reporting
     from cladon.analysis.network_figure import save_network_figure
+    from cladon.analysis.records import Records
     from cladon.analysis.report.contents import Contents
-    from cladon.comparison_table import comparison_table
+    from cladon.results import reporting
+    from cladon.terminal import outcome
+    from cladon.terminal.comparison_table import comparison_table
 
-    contents = Contents(reporting.read_records(study))
+    contents = Contents(Records(study.to_status(), study.archive))
     table = comparison_table(contents) if study.experiment.replicates > 1 else None
     outcome.print_study(study, as_json=as_json, table=table)
     outcome.say(f"Results: {folder}", stderr=as_json)

@@ -8,7 +8,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 
 from cladon.client.results import Study
-from cladon.tables import plain, remarks, runs_table, study_table
+from cladon.terminal.tables import plain, remarks, runs_table, study_table
 
 _LINE_SECONDS = 5
 _SLOW_START_SECONDS = 3

@@ -6,14 +6,11 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cladon import front_door
 from cladon.client.results import Study
-from cladon.embedded import RUNS_FOLDER
 from cladon.protocol.errors import InputError
-from cladon.protocol.status import study_status
+from cladon.results.finding import find_study
 
 if TYPE_CHECKING:
-    from cladon.analysis.records import Records
     from cladon.analysis.report.contents import Contents
 
 
@@ -46,13 +43,16 @@ def make_report(
     baseline: str | None,
     solved_at: float | None,
 ) -> tuple[Path, Contents]:
+    from cladon.analysis.records import Records
     from cladon.analysis.report.contents import Contents
 
     home = Path()
     if not isinstance(source, Study):
         path = Path(source).expanduser()
         source, home = find_study(path, key), path if path.is_dir() else home
-    contents = Contents(read_records(source, baseline, solved_at))
+    contents = Contents(
+        Records(source.to_status(), source.archive, baseline=baseline, solved_at=solved_at)
+    )
     target = Path(output).expanduser() if output else report_folder(home, source)
     return write_report(contents, target), contents
 
@@ -79,28 +79,3 @@ def write_report(contents: Contents, target: Path, *, pdf: bool = True) -> Path:
             " cladon report PATH --output DIR"
         ) from None
     return page
-
-
-def read_records(
-    study: Study, baseline: str | None = None, solved_at: float | None = None
-) -> Records:
-    from cladon.analysis.records import Records
-
-    status = study_status(study.id, study.name, study.created, [run._status for run in study.runs])
-    return Records(status, study._archive, baseline=baseline, solved_at=solved_at)
-
-
-def latest_folder() -> Path:
-    folders = [path for path in RUNS_FOLDER.glob("*") if path.is_dir()]
-    if not folders:
-        raise InputError(f"There is no run in ./{RUNS_FOLDER}. Name a state folder.")
-    return max(folders, key=lambda folder: folder.stat().st_mtime)
-
-
-def find_study(results: Path, key: str | None) -> Study:
-    if results.suffix != ".json":
-        return front_door.open(results, key)
-    client = front_door.connect(results)
-    if key is None and not client.studies():
-        raise InputError("That coordinator holds no study yet.")
-    return client.study(key or client.studies()[-1]["id"])

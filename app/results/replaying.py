@@ -4,11 +4,9 @@ from pathlib import Path
 
 from cladon.analysis.gait import Gait
 from cladon.analysis.replay import write_replay
-from cladon.choosing import choose_runs
 from cladon.client.results import Run, Study
-from cladon.protocol.errors import InputError
-from cladon.protocol.schema import show
-from cladon.reporting import find_study, latest_folder
+from cladon.protocol.errors import InputError, show
+from cladon.results.finding import choose_runs, find_study, latest_folder
 
 
 def replay_best(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console, RenderableType
 
 from cladon.client.results import Study
-from cladon.tables import plain, remarks, study_table
+from cladon.terminal.tables import plain, remarks, study_table
 
 if TYPE_CHECKING:
     from cladon.analysis.report.contents import Contents
@@ -37,7 +37,7 @@ def print_study(study: Study, *, as_json: bool, table: RenderableType | None = N
 
 
 def print_comparison(contents: Contents) -> None:
-    from cladon.comparison_table import comparison_table
+    from cladon.terminal.comparison_table import comparison_table
 
     study, console = contents.records.status, Console(highlight=False)
     console.print(_heading(study["name"], study["id"], study["status"]), comparison_table(contents))

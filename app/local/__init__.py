@@ -1,0 +1,1 @@
+"""A coordinator and a worker started on this machine for one experiment."""

@@ -1,0 +1,1 @@
+"""From a stored study to files: exports, reports and replays."""

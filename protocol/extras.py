@@ -1,0 +1,18 @@
+"""Optional libraries, and what to tell a user who lacks one."""
+
+import importlib.util
+
+from cladon.protocol.errors import InputError
+
+
+def lack_of(module: str, purpose: str, extra: str | None = None) -> str | None:
+    """What to install, unless the module is there. The extra has its name by default."""
+    if importlib.util.find_spec(module):
+        return None
+    install = f'pip install ".[{extra or module}]"'
+    return f"{purpose} needs {module}. From the project folder, run: {install}"
+
+
+def require(module: str, purpose: str, extra: str | None = None) -> None:
+    if advice := lack_of(module, purpose, extra):
+        raise InputError(advice)
