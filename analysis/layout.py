@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cladon.analysis.wording import counted
-from cladon.protocol.champion import NetworkDocument
+from cladon.protocol.champion import NetworkDocument, link_ends
 from cladon.protocol.table import Array
 
 _SPREADING_ROUNDS = 200
@@ -30,7 +30,7 @@ def drawing(network: NetworkDocument) -> Drawing | None:
     return Drawing(
         lay_out(network),
         np.array([node["module"] for node in nodes]),
-        np.array(_ends(network), int).reshape(-1, 2),
+        np.array(link_ends(network), int).reshape(-1, 2),
         weights,
         (0.4 + 1.6 * abs(weights) / abs(weights).max(initial=1e-12)) * crowding,
     )
@@ -40,18 +40,13 @@ def size_in_words(network: NetworkDocument) -> str:
     return f"{counted(len(network['nodes']), 'neuron')}, {counted(len(network['links']), 'link')}"
 
 
-def _ends(network: NetworkDocument) -> list[tuple[int, int]]:
-    number = {node["id"]: index for index, node in enumerate(network["nodes"])}
-    return [(number[link["source"]], number[link["target"]]) for link in network["links"]]
-
-
 def lay_out(network: NetworkDocument) -> Array:
     """(nodes, 2) in the unit square, with inputs at the bottom and outputs at the top.
 
     Hidden neurons go where the summed squared link length is least, and are then moved apart
     just enough to be seen. In a feed-forward network they keep to rows, so that links lead up.
     """
-    links = _ends(network)
+    links = link_ends(network)
     roles = np.array([node["role"] for node in network["nodes"]])
     hidden = roles == "hidden"
     places = np.zeros((len(roles), 2))

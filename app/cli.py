@@ -1,9 +1,11 @@
 """The command line: every command, and how errors become an exit status."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+import cladon
 from cladon.commands import example, manage, results, run, scale, service, studies
 from cladon.protocol.errors import CladonError, InputError
 
@@ -41,6 +43,21 @@ scaling = typer.Typer(help="Keep workers on a cluster.", no_args_is_help=True)
 scaling.command()(scale.ray)
 scaling.command()(scale.slurm)
 app.add_typer(scaling, name="scale")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"cladon {cladon.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the release and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""One network: callable, and written down as the JSON that results carry."""
+"""One network, to call on arrays."""
 
 from __future__ import annotations
 
@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cladon.networks.batch import Networks
-from cladon.networks.functions import FUNCTIONS
-from cladon.networks.modules.decomposition import decompose
+from cladon.networks.documents import document_of, network_in
 from cladon.networks.stepping import Program, programs, step_once, step_rows
-from cladon.protocol.champion import FORMAT, Dynamics, Link, NetworkDocument, Node
+from cladon.protocol.champion import Dynamics, NetworkDocument
 from cladon.protocol.errors import InputError
 from cladon.protocol.table import Array
 
@@ -92,66 +91,11 @@ class Network:
 
     def to_document(self) -> NetworkDocument:
         """The neurons and links that can affect an output, each neuron with its module."""
-        n = self._networks.one(self._index)
-        if n.painters:  # an image network is too large to list
-            n = n.painters.cppns()
-        module = decompose(n).module
-        hidden = len(module) - n.inputs - n.outputs
-        roles = ["input"] * n.inputs + ["hidden"] * hidden + ["output"] * n.outputs
-        nodes: dict[int, Node] = {}
-        numbered = dict.fromkeys(roles, 0)
-        for neuron in np.flatnonzero(module >= 0).tolist():
-            role = roles[neuron]
-            node = Node(id=f"{role[0]}{numbered[role]}", role=role, module=int(module[neuron]))
-            numbered[role] += 1
-            if role != "input":
-                node["bias"] = float(n.bias[neuron])
-                node["activation"] = FUNCTIONS[n.function[neuron]]
-                node["gain"] = float(n.gain[neuron])
-                if n.tau is not None:
-                    node["tau"] = float(n.tau[neuron])
-            if n.positions is not None:
-                node["position"] = n.positions[neuron].tolist()
-            nodes[neuron] = node
-        links = [
-            Link(source=nodes[source]["id"], target=nodes[target]["id"], weight=weight)
-            for source, target, weight in zip(
-                n.source.tolist(), n.target.tolist(), n.weight.tolist(), strict=True
-            )
-            if source in nodes and target in nodes
-        ]
-        document = NetworkDocument(format=FORMAT, nodes=list(nodes.values()), links=links)
-        if self._stateful:
-            document["dynamics"] = n.dynamics
-        return document
+        return document_of(self._networks.one(self._index))
 
     @classmethod
     def from_document(cls, document: NetworkDocument) -> Self:
-        nodes = document["nodes"]
-        number = {node["id"]: index for index, node in enumerate(nodes)}
-        links = sorted(document["links"], key=lambda k: (number[k["target"]], number[k["source"]]))
-        dynamics = document.get("dynamics", "feed-forward")
-        tau = np.array([node.get("tau", 1) for node in nodes], np.float64)
-        positions = [node["position"] for node in nodes if "position" in node]
-        return cls(
-            Networks(
-                inputs=sum(node["role"] == "input" for node in nodes),
-                outputs=sum(node["role"] == "output" for node in nodes),
-                dynamics=dynamics,
-                neuron_offsets=np.array([0, len(nodes)]),
-                function=np.array(
-                    [FUNCTIONS.index(node.get("activation", "tanh")) for node in nodes], np.uint8
-                ),
-                gain=np.array([node.get("gain", 1) for node in nodes], np.float64),
-                bias=np.array([node.get("bias", 0) for node in nodes], np.float64),
-                link_offsets=np.array([0, len(links)]),
-                source=np.array([number[link["source"]] for link in links], np.int32),
-                target=np.array([number[link["target"]] for link in links], np.int32),
-                weight=np.array([link["weight"] for link in links], np.float64),
-                tau=tau if dynamics == "ctrnn" else None,
-                positions=np.array(positions, np.float64) if len(positions) == len(nodes) else None,
-            )
-        )
+        return cls(network_in(document))
 
 
 def each_network(networks: Networks) -> Iterator[Network]:

@@ -35,3 +35,9 @@ class NetworkDocument(TypedDict):
     nodes: list[Node]
     links: list[Link]
     cppn: NotRequired["NetworkDocument"]  # what painted it, under HyperNEAT
+
+
+def link_ends(network: NetworkDocument) -> list[tuple[int, int]]:
+    """Each link's source and target, as places in the list of nodes."""
+    number = {node["id"]: index for index, node in enumerate(network["nodes"])}
+    return [(number[link["source"]], number[link["target"]]) for link in network["links"]]

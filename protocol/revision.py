@@ -12,10 +12,14 @@ from cladon.protocol.status import RunStatus
 
 def differences(old: Experiment, new: Experiment) -> list[str]:
     """A line for each change, other than to a `stop`."""
-    lines = list(_differences(_without_stops(old), _without_stops(new), ""))
+    lines = changes_between(_without_stops(old), _without_stops(new))
     if not lines and list(old.treatments) != list(new.treatments):
         return ["the treatments are in another order"]
     return lines
+
+
+def changes_between(old: Document, new: Document) -> list[str]:
+    return list(_differences(old, new, ""))
 
 
 def with_stop(experiment: Experiment, changes: Document) -> Experiment:
@@ -36,7 +40,7 @@ def reached(stop: Stop, run: RunStatus) -> list[str]:
         "generations": run["generations"],
         "evaluations": run["evaluations"],
         "seconds": run["seconds"],
-        "fitness": run["best_fitness"],
+        "fitness": run.get("assured_fitness", run["best_fitness"]),
     }
     limits = stop.model_dump(exclude_none=True)
     return [k for k, limit in limits.items() if (value := done[k]) is not None and value >= limit]

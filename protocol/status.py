@@ -54,6 +54,7 @@ class RunStatus(TypedDict):
     platforms: list[str]
     metrics: dict[str, float]
     error: str | None  # why the run failed, or else why its first failed evaluation did
+    assured_fitness: NotRequired[float | None]  # in a noisy run, what stop.fitness is held against
     bad_input: NotRequired[bool]  # the error is a mistake that only its task's shape showed
     software: NotRequired[str]  # the releases on the coordinator that it was submitted to
     champion: NotRequired[NetworkDocument | None]

@@ -1,7 +1,7 @@
 """The unfinished studies: starting their runs when workers have room, and stopping them."""
 
 import asyncio
-import time
+from collections.abc import Callable
 
 import structlog
 
@@ -23,6 +23,7 @@ class Coordinator:
         self.live: dict[str, Study] = {}
         self.stopping = False
         self._ended: dict[str, StudySummary] = {}  # their runs are only in the store
+        self._active: list[Run] = []  # of all the studies, the longest-running first
         self._due = False
         dispatcher.on_roster_change = self._start_runs_soon
         dispatcher.on_beat = self._fill_idle_workers
@@ -71,9 +72,8 @@ class Coordinator:
     def make_room(self, study: Study) -> None:
         """A new study starts at once, even if the longest-running run must queue again for it."""
         if not (study.active or self.stopping) and (status := study.next_run(self.processes)):
-            active = (one for other in self.live.values() for one in other.active.values())
-            if oldest := min((a for a in active if not a.run.halted), key=_since, default=None):
-                oldest.run.halt("queued")
+            if oldest := next((run for run in self._active if not run.halted), None):
+                oldest.halt("queued")
             self._start(study, status)
 
     def knows(self, id: str) -> bool:
@@ -95,15 +95,7 @@ class Coordinator:
 
     def _fill_idle_workers(self) -> None:
         """One more run a beat, so that its effect shows before the next."""
-        if (
-            self.stopping
-            or sum(len(s.active) for s in self.live.values()) >= limits.ACTIVE_RUNS // 2
-        ):
-            return
-        for study in sorted(self.live.values(), key=lambda study: len(study.active)):
-            if study.active and (status := study.next_run(self.processes, self._are_idle)):
-                self._start(study, status)
-                return
+        any(self._start_next(study, self._are_idle) for study in self._in_turn() if study.active)
 
     def _are_idle(self, task: TaskSettings) -> bool:
         workers, processes = self.dispatcher.scheduler.roster.offering(task)
@@ -118,20 +110,24 @@ class Coordinator:
     def _start_runs(self) -> None:
         """Every study gets its first run before any gets another."""
         self._due = False
-        studies = sorted(self.live.values(), key=lambda study: len(study.active))
-        active = sum(len(study.active) for study in studies)
+        studies = self._in_turn()
         for study in studies:
             study.note_missing_workers(self.processes)
-        while studies and not self.stopping:
-            started = []
-            for study in studies:
-                # Half the places are kept for first runs.
-                room = limits.ACTIVE_RUNS // (2 if study.active else 1)
-                if active < room and (status := study.next_run(self.processes)):
-                    self._start(study, status)
-                    started.append(study)
-                    active += 1
-            studies = started
+        while studies:
+            studies = [study for study in studies if self._start_next(study)]
+
+    def _in_turn(self) -> list[Study]:
+        return sorted(self.live.values(), key=lambda study: len(study.active))
+
+    def _start_next(self, study: Study, idle: Callable[[TaskSettings], bool] | None = None) -> bool:
+        """Start its next run, if there is a place. Half the places are kept for first runs."""
+        places = limits.ACTIVE_RUNS // (2 if study.active else 1)
+        status = None
+        if len(self._active) < places and not self.stopping:
+            status = study.next_run(self.processes, idle)
+        if status:
+            self._start(study, status)
+        return status is not None
 
     def _start(self, study: Study, status: RunStatus) -> None:
         proven = status["treatment"] in study.proven
@@ -145,7 +141,8 @@ class Coordinator:
             proven=proven,
         )
         task = asyncio.create_task(self._see_through(study, status["id"], run))
-        study.active[status["id"]] = Active(run, task, time.monotonic())
+        study.active[status["id"]] = Active(run, task)
+        self._active.append(run)
 
     async def _see_through(self, study: Study, id: str, run: Run) -> None:
         try:
@@ -155,10 +152,7 @@ class Coordinator:
             why = f"The run couldn't be saved, and will go on from its last checkpoint. {error}"
             study.publish(run.stored | {"status": "paused", "error": why})
         del study.active[id]
+        self._active.remove(run)
         if study.runs[id]["status"] == "queued":
             study.line_up()
         self.settle(study)
-
-
-def _since(active: Active) -> float:
-    return active.since

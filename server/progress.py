@@ -35,7 +35,7 @@ class Progress:
             state.failed_in_a_row = 0  # it is having another try after it failed
         plan.settings.check_known(plan.task)
         self._evolution = (NoisyEvolution if plan.task.noisy else Evolution)(plan, state)
-        self._history = History(plan, self._evolution.genome_columns, samples)
+        self._history = History(plan, self._evolution.as_sent, samples)
         self._arrays: dict[str, Array] = {}
         self._ending = self._finalized = False
         self._retrospect: Retrospect  # once it is ending
@@ -51,7 +51,7 @@ class Progress:
     def champion(self) -> Table | None:
         """As it was sent to be evaluated."""
         champion = self._evolution.state.champion
-        return champion and champion.only(["id", "seed", *self._evolution.genome_columns])
+        return champion and self._evolution.as_sent(champion)
 
     def advance(self, mail: Iterable[Answered | Blamed], processes: int, seconds: float) -> Jobs:
         """Take in what the workers sent, and say what they must do next."""
@@ -116,6 +116,8 @@ class Progress:
         status["platforms"] = sorted({*status["platforms"], *platforms})
         if len(status["platforms"]) > 1:
             self._spoil("its workers ran on different platforms")
+        if self.plan.task.noisy:
+            status["assured_fitness"] = evolution.assured_fitness
         limit = self.plan.settings.stop.seconds
         spent = max(evolution.spent, seconds / limit if limit else 0)
         return status | {

@@ -21,7 +21,6 @@ from cladon.server.run import Run
 class Active(NamedTuple):
     run: Run
     task: asyncio.Task[None]
-    since: float
 
 
 class Study:

@@ -67,5 +67,8 @@ class Sleepy(Xor):
 
 
 class Dice(Xor):
+    def describe(self):
+        return super().describe().model_copy(update={"noisy": self.option("noisy", False)})
+
     def evaluate(self, networks, seeds):
         return Scores(np.array([np.random.default_rng(seed).random() for seed in seeds]))

@@ -1,6 +1,7 @@
 """`@cladon.task`: a task in one function."""
 
 import functools
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, TypeVar
 
@@ -86,6 +87,13 @@ def task_class(declared: Any) -> type[Task[Any]]:
         how = "task_name = ..." if isinstance(declared, type) else "name=..."
         raise InputError(f'A built-in task is called "{name}". Rename yours, or give it {how}')
     if isinstance(declared, type):
+        try:
+            inspect.signature(declared).bind("settings", "seed", "device")
+        except TypeError:
+            raise InputError(
+                f"Cladon makes {name} itself, so it can't have that __init__. Rename it to setup:"
+                " its parameters are then options in [task]."
+            ) from None
         return declared
     members = {"function": staticmethod(declared.__wrapped__), **declared.declaration}
     return type(name, (FunctionTask,), members)

@@ -6,7 +6,7 @@ such witnesses, or all the workers there are. A worker that keeps failing contro
 """
 
 import math
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 
 import structlog
 
@@ -23,11 +23,9 @@ _TIMEOUTS_ASIDE = 6
 
 
 class Blame:
-    def __init__(
-        self, roster: Roster, retry: Callable[[Order, Work], None], timeout: float | None
-    ) -> None:
+    def __init__(self, roster: Roster, timeout: float | None) -> None:
         """Other workers may turn up for `timeout` seconds after a start or a loss. None: never."""
-        self._roster, self._retry, self._timeout = roster, retry, timeout
+        self._roster, self._timeout = roster, timeout
         self._expecting_until = -math.inf
         self.controls: list[tuple[Worker, Order, Work]] = []  # to be sent before anything else
 
@@ -55,17 +53,17 @@ class Blame:
     ) -> None:
         size = len(work.rows)
         if work.control_for:
-            self._retry(order, work)
+            order.retry(work)
             self._strike(order, worker.id, error, now)
         elif cause in ("setup", "mismatch") or (cause == "memory" and size == 1):
-            self._retry(order, work)
+            order.retry(work)
             order.patient |= cause == "mismatch"
             self._set_aside(order, worker.id, error, now)
         elif size > 1:
             if cause == "memory":
                 order.pace(worker.id, work.kind).most = size // 2
-            self._retry(order, Work(work.kind, work.rows.slice(size // 2, size)))
-            self._retry(order, Work(work.kind, work.rows.slice(0, size // 2)))
+            order.retry(Work(work.kind, work.rows.slice(size // 2, size)))
+            order.retry(Work(work.kind, work.rows.slice(0, size // 2)))
         else:
             work.failures.append(Failure(worker.id, cause, error))
             if order.control:
@@ -90,7 +88,7 @@ class Blame:
         if self._is_to_blame(order, work, self._roster.suitable(order)[0], now):
             order.deliver(Blamed(work.kind, work.rows.only(["id"]), last.cause, last.error))
         else:
-            self._retry(order, work)
+            order.retry(work)
 
     def _is_to_blame(
         self, order: Order, work: Work, workers: Collection[bytes], now: float

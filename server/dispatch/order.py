@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cladon.protocol.messages import Cause, Done, JobKind
+from cladon.protocol import limits
+from cladon.protocol.messages import Cause, Done, Job, JobKind
 from cladon.protocol.plan import Plan
 from cladon.protocol.table import Table
 from cladon.protocol.tasks import TaskSettings
@@ -92,6 +93,50 @@ class Order:
         """Called by the run, so that a plan that can't be laid out fails that run alone."""
         self.plan_json, self.result_bytes = plan.model_dump_json(), plan.result_bytes
         self.plan = plan
+
+    def add(self, work: Work, *, first: bool = False) -> None:
+        (self.queue.appendleft if first else self.queue.append)(work)
+        self.queued_rows += len(work.rows)
+
+    def retry(self, work: Work) -> None:
+        """Queue a batch again or, for a control, the row that it was to check."""
+        work = work.control_for or work
+        if self.open:
+            # Without a control, untried rows come first, as one of them may become it.
+            waits = bool(work.failures) and not self.control
+            self.add(Work(work.kind, work.rows, failures=work.failures), first=not waits)
+
+    def take(self, work: Work, size: int) -> Work:
+        """The next rows of that queued work, as a batch."""
+        rows = work.rows.slice(work.sent, work.sent + size)
+        work.sent += size
+        self.queued_rows -= size
+        if not work.left:
+            self.queue.remove(work)
+        return Work(work.kind, rows, failures=[*work.failures])
+
+    def close(self) -> None:
+        self.open, self.queued_rows = False, 0
+        self.queue.clear()
+
+    def rows_in_a_message(self, work: Work) -> int:
+        """The most that fit, by the size of the genomes or of their results."""
+        size = max(work.rows.nbytes, len(work.rows) * self.result_bytes)
+        return max(1, limits.BATCH_BYTES * len(work.rows) // size)
+
+    def job(self, lease: int, batch: Work) -> Job:
+        plan = self.task.model_dump_json() if batch.kind == "describe" else self.plan_json
+        timeout = self._timeout(batch)
+        return Job(lease=lease, kind=batch.kind, plan=plan, rows=batch.rows, timeout=timeout)
+
+    def _timeout(self, batch: Work) -> float | None:
+        one = self.task.timeout
+        if one is None or batch.kind in ("describe", "measure"):
+            return None
+        if batch.kind == "finalize":
+            return limits.FINALIZE_SECONDS + 100 * one
+        # A batch is meant to be short. One that isn't is only split, so no row is wronged.
+        return one + (4 * limits.BATCH_SECONDS if len(batch.rows) > 1 else 0)
 
     @property
     def wanted(self) -> str:

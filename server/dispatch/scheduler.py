@@ -4,15 +4,14 @@ import itertools
 import secrets
 from collections.abc import Iterator
 
-import numpy as np
 import structlog
 
 from cladon.protocol import limits
 from cladon.protocol.messages import Done, Failed, Heartbeat, Job, JobKind
 from cladon.protocol.table import Table
 from cladon.server.dispatch.blame import Blame
-from cladon.server.dispatch.gate import WrongShapeError, judge
-from cladon.server.dispatch.order import Answered, Order, Work
+from cladon.server.dispatch.order import Order, Work
+from cladon.server.dispatch.replies import Replies
 from cladon.server.dispatch.roster import Lease, Roster, Worker
 from cladon.server.dispatch.shares import Shares
 
@@ -31,34 +30,33 @@ _AHEAD = 32  # leases for each process
 class Scheduler:
     def __init__(self, batch_size: int | None = None, timeout: float | None = None) -> None:
         self.roster = Roster()
-        self.blame = Blame(self.roster, self._retry, timeout)
-        self.evaluations = 0  # that passed the gate, since the start
+        self.blame = Blame(self.roster, timeout)
+        self.replies = Replies(self.blame)
         self.orders: set[Order] = set()
         self._largest_batch = batch_size or limits.POPULATION
         self._shares = Shares()
-        self._backlog: set[Order] = set()
         self._idle: dict[bytes, Worker] = {}
         self._hungry: dict[Worker, Order] = {}  # each has just done a quick batch for that run
         self.held: dict[bytes, tuple[Order, float]] = {}  # waiting for that run, since then
         # A random start, so that no lease from an earlier start of the coordinator is honoured.
         self._lease_ids = itertools.count(secrets.randbits(62))
 
+    @property
+    def _backlog(self) -> list[Order]:
+        return [order for order in self.orders if order.queue]
+
     def open(self, order: Order) -> None:
         self.orders.add(order)
         self._shares.open(order)
 
     def close(self, order: Order) -> None:
-        order.open = False
-        order.queue.clear()
+        order.close()
         self.orders.remove(order)
-        self._backlog.discard(order)
         self._shares.close(order)
 
     def enqueue(self, order: Order, kind: JobKind, rows: Table) -> None:
         self._shares.wake(order)
-        order.queue.append(Work(kind, rows))
-        order.queued_rows += len(rows)
-        self._backlog.add(order)
+        order.add(Work(kind, rows))
 
     def join(self, id: bytes, heartbeat: Heartbeat, now: float) -> Worker:
         worker = self._idle[id] = Worker(id, heartbeat, now)
@@ -80,7 +78,7 @@ class Scheduler:
     def revoke(self, worker: Worker, id: int, now: float) -> None:
         lease = self._release(worker, id, now)
         if lease and lease.wanted and not lease.work.out:
-            self._retry(lease.order, lease.work)
+            lease.order.retry(lease.work)
 
     def assign(self, now: float) -> Iterator[tuple[Worker, Job]]:
         """Lease out batches until no idle worker can take any."""
@@ -89,7 +87,7 @@ class Scheduler:
             if worker.id in self.roster.workers and order.open:
                 yield worker, self._lease(order, control, worker, now)
             else:
-                self._retry(order, control)
+                order.retry(control)
         for id, (order, since) in list(self.held.items()):
             if order.queue or not order.open or now - since >= BREEDING_SECONDS:
                 del self.held[id]
@@ -141,17 +139,10 @@ class Scheduler:
             pace, chunk = order.pace(worker.id, work.kind), order.task.chunk(worker.info.device)
             size = min(
                 pace.batch_size(work.left, order.queued_rows, processes, chunk),
-                max(1, limits.BATCH_BYTES * len(work.rows) // self._bytes(order, work)),
+                order.rows_in_a_message(work),
                 self._largest_batch,
             )
-        rows = work.rows.slice(work.sent, work.sent + size)
-        work.sent += size
-        order.queued_rows -= size
-        if not work.left:
-            order.queue.remove(work)
-        if not order.queue:
-            self._backlog.remove(order)
-        return Work(work.kind, rows, failures=[*work.failures])
+        return order.take(work, size)
 
     def back_up(self, now: float, patience: float) -> Iterator[tuple[Worker, Job]]:
         """Give idle workers copies of overdue batches. The first result counts."""
@@ -187,15 +178,7 @@ class Scheduler:
         if worker.has_room:
             self._idle[worker.id] = worker  # at the back, so that batches spread over machines
 
-        plan = order.task.model_dump_json() if batch.kind == "describe" else order.plan_json
-        return Job(
-            lease=id, kind=batch.kind, plan=plan, rows=batch.rows, timeout=_timeout(order, batch)
-        )
-
-    @staticmethod
-    def _bytes(order: Order, work: Work) -> int:
-        """Of the genomes or of their results, whichever is more."""
-        return max(work.rows.nbytes, len(work.rows) * order.result_bytes)
+        return order.job(id, batch)
 
     def settle(self, worker: Worker, reply: Done | Failed, now: float) -> None:
         """Take a worker's reply. One that is late or repeated has no lease, and is ignored."""
@@ -206,60 +189,13 @@ class Scheduler:
         if isinstance(reply, Failed) and work.out:
             return  # another copy may yet succeed
         work.settled = True
+        self.replies.take(order, work, worker, reply, now)
         if isinstance(reply, Failed):
-            self.blame.failed(order, work, worker, reply.cause, reply.error, now)
             return
-        try:
-            self._accept(order, work, worker, reply, now)
-        except WrongShapeError as error:
-            log.warning("results refused", run=order.run, worker=worker.id.hex(), why=str(error))
-            why = f"The worker's results were refused: {error}."
-            self.blame.failed(order, work, worker, "error", why, now)
         if reply.seconds < _QUICK_SECONDS:
             self._hungry[worker] = order
-        if self._backlog and not order.queue and not order.leases:
+        if not (order.queue or order.leases) and self._backlog:
             self.held[worker.id] = order, now
-
-    def _accept(self, order: Order, work: Work, worker: Worker, done: Done, now: float) -> None:
-        rows, size, passed = done.rows, len(work.rows), 0
-        if order.plan and work.kind in ("evaluate", "measure"):
-            sound = judge(rows, work.rows["id"], order.plan.columns_of(work.kind))
-            order.pace(worker.id, work.kind).observe(size, done.seconds)
-            if size == 1 and not sound[0]:
-                error = (
-                    done.error or f"The task returned NaN, infinity or more than {limits.SCORE:g}."
-                )
-                self.blame.failed(order, work, worker, "error", error, now)
-                return
-            if not sound.all():
-                for row in np.flatnonzero(~sound).tolist():
-                    self._retry(order, Work(work.kind, work.rows.slice(row, row + 1)))
-                rows, passed = rows.take(np.flatnonzero(sound)), int(sound.argmax())
-                if not len(rows):
-                    return
-        if work.kind == "evaluate":
-            order.control = order.control or work.rows.take([passed])
-            self.blame.succeeded(order, work, worker, now)
-            if work.control_for:
-                return
-            worker.evaluations += len(rows)
-            self.evaluations += len(rows)
-            order.platforms.add(worker.info.platform)
-            order.patient = True
-        order.deliver(Answered(work.kind, done, rows))
-
-    def _retry(self, order: Order, work: Work) -> None:
-        work = work.control_for or work
-        if order.open:
-            # Without a control, untried rows come first, as one of them may become it.
-            add = (
-                order.queue.append
-                if work.failures and not order.control
-                else order.queue.appendleft
-            )
-            add(Work(work.kind, work.rows, failures=work.failures))
-            order.queued_rows += len(work.rows)
-            self._backlog.add(order)
 
     def _release(self, worker: Worker, id: int, now: float) -> Lease | None:
         lease = worker.leases.pop(id, None)
@@ -271,13 +207,3 @@ class Scheduler:
             if worker.has_room:
                 self._idle[worker.id] = worker
         return lease
-
-
-def _timeout(order: Order, batch: Work) -> float | None:
-    one = order.task.timeout
-    if one is None or batch.kind in ("describe", "measure"):
-        return None
-    if batch.kind == "finalize":
-        return limits.FINALIZE_SECONDS + 100 * one
-    # A batch is meant to be short. One that isn't is only split, so no row is wronged.
-    return one + (4 * limits.BATCH_SECONDS if len(batch.rows) > 1 else 0)

@@ -1,5 +1,6 @@
 """What a run records as it goes, at the same generations in every run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -37,8 +38,10 @@ class Samples:
 
 
 class History:
-    def __init__(self, plan: Plan, genome: tuple[str, ...], samples: Samples | None = None) -> None:
-        self._plan, self._genome = plan, genome
+    def __init__(
+        self, plan: Plan, as_sent: Callable[[Table], Table], samples: Samples | None = None
+    ) -> None:
+        self._plan, self._as_sent = plan, as_sent
         self.samples = samples or Samples()
         self._unasked = list(self.samples.waiting)
         self.unsaved: dict[int, dict[str, float]] = {}  # by generation
@@ -80,13 +83,13 @@ class History:
         return Retrospect(self.samples.champions, champion, self._plan.task.tracked)
 
     def _dated_champion(self, generation: Generation) -> Table:
-        champion = generation.champion.only(["id", "seed", *self._genome])
+        champion = self._as_sent(generation.champion)
         return champion.with_columns({"generation": np.array([generation.number])})
 
     def ask(self) -> list[Table]:
         """The genomes that a worker must measure."""
         unasked, self._unasked = self._unasked, []
-        return [sample.untold().only(["id", "seed", *self._genome]) for sample in unasked]
+        return [self._as_sent(sample.untold()) for sample in unasked]
 
     def tell(self, results: Table) -> None:
         waiting = self.samples.waiting

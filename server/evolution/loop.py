@@ -65,6 +65,10 @@ class Evolution:
     def genome_columns(self) -> tuple[str, ...]:
         return self._variation.columns
 
+    def as_sent(self, individuals: Table) -> Table:
+        """What a worker needs of them: ids, seeds and genomes."""
+        return individuals.only(["id", "seed", *self.genome_columns])
+
     @property
     def generation(self) -> int:
         """The first population is generation 0, and each `population` results add one."""
@@ -86,10 +90,19 @@ class Evolution:
         return None if champion is None else float(champion["fitness"][0])
 
     @property
+    def assured_fitness(self) -> float | None:
+        """What is held against stop.fitness."""
+        return self.best_fitness
+
+    @property
     def finished(self) -> bool:
-        best, target = self.best_fitness, self.plan.settings.stop.fitness
-        solved = best is not None and target is not None and best >= target
-        return solved or self.state.folded >= self.budget
+        return self._solved or self.state.folded >= self.budget
+
+    @property
+    def _solved(self) -> bool:
+        target = self.plan.settings.stop.fitness
+        best = None if target is None else self.assured_fitness
+        return best is not None and target is not None and best >= target
 
     @property
     def hopeless(self) -> bool:

@@ -20,6 +20,7 @@ from cladon.protocol.table import Array, Table, concatenate
 from cladon.server.evolution.chance import Purpose, generator
 from cladon.server.evolution.loop import Evolution
 from cladon.server.evolution.pending import Pending
+from cladon.server.evolution.ranks import middle_ranks
 
 CONTEST_EVERY = 5  # generations; also in the last, and whenever stop.fitness is in sight
 ENTRANTS = 4
@@ -46,12 +47,11 @@ class NoisyEvolution(Evolution):
         return math.inf if target is None else target
 
     @property
-    def _solved(self) -> bool:
+    def assured_fitness(self) -> float | None:
         scores = self.state.confirmed
         if scores is None or 2 * len(scores) < self.plan.settings.task.confirmations:
-            return False
-        sure = max(scores.min(), scores.mean() - STANDARD_ERRORS * _standard_error(scores))
-        return bool(sure >= self._target)
+            return None
+        return float(max(scores.min(), scores.mean() - STANDARD_ERRORS * _standard_error(scores)))
 
     def _next_count(self) -> int:
         """Within this generation, and leaving enough of stop.evaluations for a contest."""
@@ -135,8 +135,7 @@ class NoisyEvolution(Evolution):
 
     def _update_merit(self, candidates: Table) -> Array:
         """A fading mean of each one's place in its generations, from 0 to 1. It starts at 0.5."""
-        _, which, counts = np.unique(candidates["fitness"], return_inverse=True, return_counts=True)
-        place = (counts.cumsum() - counts / 2)[which] / len(candidates)
+        place = middle_ranks(candidates["fitness"]) / len(candidates)
         merit = np.full(len(candidates), 0.5)
         if (old := self.state.merit) is not None:
             _, now, then = np.intersect1d(candidates["id"], old["id"], return_indices=True)

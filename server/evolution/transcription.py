@@ -3,6 +3,7 @@
 import numpy as np
 
 from cladon.networks.functions import FUNCTIONS
+from cladon.protocol.champion import link_ends
 from cladon.protocol.document import CheckedNetwork
 from cladon.protocol.encodings import Layered, Neat
 from cladon.protocol.errors import InputError
@@ -113,7 +114,5 @@ def _layered_genome(network: CheckedNetwork, encoding: Layered, layers: list[int
 
 
 def _links(network: CheckedNetwork) -> tuple[Array, Array, Array]:
-    number = {node.id: index for index, node in enumerate(network.nodes)}
-    ends = [(number[link.source], number[link.target]) for link in network.links]
-    source, target = np.array(ends, np.int64).reshape(-1, 2).T
+    source, target = np.array(link_ends(network.document()), np.int64).reshape(-1, 2).T
     return source, target, np.array([link.weight for link in network.links], np.float64)

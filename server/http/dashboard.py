@@ -37,13 +37,13 @@ async def invite(request: web.Request) -> web.Response:
 
 @route("GET", LOGIN_PATH, "text/html", status=303)
 async def login(request: web.Request) -> web.Response:
-    """Needs no token. Trades the query's one-time code for the dashboard's cookie."""
+    """Needs no token. Trades the query's one-time code for the dashboard's cookie and key."""
     sessions = request.app[SESSIONS]
     # A program that only looks at a link must not use it up.
     cookie = sessions.redeem(request.query.get("code", "")) if request.method == "GET" else None
     if cookie is None:
         return signed_out("This link has been used, or has expired.")
-    response = web.Response(status=303, headers={"Location": "/"})
+    response = web.Response(status=303, headers={"Location": f"/#key={sessions.key(cookie)}"})
     response.set_cookie(
         sessions.cookie_name,
         cookie,

@@ -21,6 +21,7 @@ respond = functools.partial(web.json_response, dumps=dumps)
 
 LOGIN_PATH = "/login"
 OPEN_PATHS = {"/healthz", LOGIN_PATH}
+_PAGE_FILES = {"/", "/static/{name}"}
 _BROWSERS_COMMANDS = {f"/api/studies/{{study}}/{name}" for name in ("pause", "resume", "cancel")}
 
 
@@ -67,7 +68,7 @@ class Door:
         if request.headers.get("Origin") not in (None, f"http://{host}", f"https://{host}"):
             return refusal(403, "Pages from other sites can't use this coordinator.")
         if request.path not in OPEN_PATHS and not self._is_authorized(request):
-            if not self.sessions.admits(request.cookies.get(self.sessions.cookie_name, "")):
+            if not self._is_signed_in(request):
                 if request.path == "/":
                     return signed_out("This browser isn't signed in.")
                 return refusal(401, "The token is missing or wrong. Use the current client.json.")
@@ -85,6 +86,12 @@ class Door:
         given = request.headers.get("Authorization", "").encode(errors="replace")
         return hmac.compare_digest(given, self._header)
 
+    def _is_signed_in(self, request: web.Request) -> bool:
+        cookie = request.cookies.get(self.sessions.cookie_name, "")
+        if _resource(request) in _PAGE_FILES:
+            return self.sessions.admits(cookie)
+        return self.sessions.unlocks(cookie, request.query.get("key", ""))
+
     def _is_ours(self, host: str) -> bool:
         """A hostile page can point a name of its own at us, but it can't own an address."""
         try:
@@ -98,7 +105,9 @@ def _is_for_browsers(request: web.Request) -> bool:
     """A cookie goes along unasked, so a command must also name our own page as its origin."""
     if request.method in ("GET", "HEAD"):
         return True
+    return "Origin" in request.headers and _resource(request) in _BROWSERS_COMMANDS
+
+
+def _resource(request: web.Request) -> str | None:
     resource = request.match_info.route.resource
-    return "Origin" in request.headers and bool(
-        resource and resource.canonical in _BROWSERS_COMMANDS
-    )
+    return resource.canonical if resource else None

@@ -53,6 +53,7 @@ class _Metrics(Collector):
 
         workers = dispatcher.workers()
         oldest = max((worker["oldest_seconds"] or 0 for worker in workers), default=0)
+        evaluations = dispatcher.scheduler.replies.evaluations
         queued = sum(order.queued_rows for order in dispatcher.scheduler.orders)
         for name, meaning, value in (
             ("workers", "Connected workers", len(workers)),
@@ -64,7 +65,7 @@ class _Metrics(Collector):
         ):
             yield GaugeMetricFamily(f"cladon_{name}", meaning, value)
         for name, meaning, value in (
-            ("evaluations", "Evaluations that gave a result", dispatcher.scheduler.evaluations),
+            ("evaluations", "Evaluations that gave a result", evaluations),
             ("jobs", "Batches sent to workers", dispatcher.counts["jobs"]),
             ("workers_left", "Workers that left or were lost", dispatcher.counts["left"]),
             ("malformed_messages", "Messages that were dropped", dispatcher.counts["malformed"]),

@@ -8,7 +8,11 @@ from cladon.protocol import limits
 
 
 class Sessions:
-    """A cookie is its expiry, signed with the token. It outlasts a restart but not a new token."""
+    """A cookie is its expiry, signed with the token. It outlasts a restart but not a new token.
+
+    Browsers send a cookie to every port of its host, so alone it opens only the page's own files.
+    The rest takes its key too, which the page keeps in storage that no other port can read.
+    """
 
     def __init__(self, token: str) -> None:
         self._key = token.encode()
@@ -34,6 +38,12 @@ class Sessions:
         expiry, _, signature = cookie.partition(".")
         signed = cookie.isascii() and hmac.compare_digest(signature, self._sign(expiry))
         return signed and expiry.isdigit() and int(expiry) > time.time()
+
+    def key(self, cookie: str) -> str:
+        return self._sign(f"key of {cookie}")
+
+    def unlocks(self, cookie: str, key: str) -> bool:
+        return self.admits(cookie) and key.isascii() and hmac.compare_digest(key, self.key(cookie))
 
     def _sign(self, text: str) -> str:
         return hmac.new(self._key, text.encode(), "sha256").hexdigest()

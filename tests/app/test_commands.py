@@ -141,6 +141,15 @@ def test_heavy_libraries_load_only_where_they_are_used(modules, unwanted):
     assert not unwanted & set(loaded)
 
 
+def test_the_version_is_the_packages():
+    assert command("--version").stdout == f"cladon {cladon.__version__}\n"
+
+
+def test_a_missing_file_is_called_missing(tmp_path):
+    result = command("export", "champion.json", "champion.onnx", cwd=tmp_path)
+    assert (result.returncode, result.stderr) == (2, "champion.json doesn't exist.\n")
+
+
 def test_every_public_name_resolves():
     assert all(callable(getattr(cladon, name)) for name in dir(cladon))
 

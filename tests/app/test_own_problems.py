@@ -51,6 +51,18 @@ def test_a_script_runs_once_and_resumes_unless_its_task_was_edited(tmp_path):
     assert run_script(tmp_path, 6).stdout == whole.stdout
 
 
+def test_an_edit_to_defaults_that_a_run_uses_is_refused_and_not_ignored(tmp_path):
+    def run(population, **changes):
+        defaults = {"algorithm": {"population": population}, "stop": {"generations": population}}
+        task = cladon.task(inputs=1, outputs=1, name="up", defaults=defaults)(lambda n: n([1])[0])
+        return cladon.run(task, state=tmp_path, workers=1, **changes)
+
+    assert run(4).best.generations == 4
+    with pytest.raises(cladon.InputError, match=r"algorithm\.population was 4, and is now 6"):
+        run(6)
+    assert run(4, stop={"generations": 6}).best.generations == 6
+
+
 def test_a_notebook_evolves_shows_its_results_and_shows_its_own_failing_line(tmp_path):
     (tmp_path / "helper.py").write_text("ANSWERS = [0, 1, 1, 0]")
     cells = [

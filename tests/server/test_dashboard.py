@@ -12,7 +12,7 @@ from cladon.protocol import limits
 from cladon.protocol.connection import ClientFile
 from cladon.server.http import sessions
 from tests.browser import Tab, chromium
-from tests.cluster import Cluster, command, until
+from tests.cluster import Cluster, alive, command, until
 from tests.stores import HOSTILE, Made, write_study
 
 ERROR = "<script>alert(1)</script>"
@@ -62,14 +62,17 @@ def ask(url, method="GET", **headers):
 
 
 def sign_in(cluster):
-    return ask(cluster.client.dashboard()).headers["Set-Cookie"].partition(";")[0]
+    """The cookie, and the query that goes with it."""
+    headers = ask(cluster.client.dashboard()).headers
+    return headers["Set-Cookie"].partition(";")[0], "?" + headers["Location"].partition("#")[2]
 
 
 def test_the_printed_link_works_once_and_its_cookie_is_hidden_from_scripts(served, tab):
     assert "cladon dashboard --connect" in served.log()
     link = command("dashboard", "--connect", served.state, "--no-browser").stdout.strip()
     assert tab.page.goto(served.url).status == 401
-    assert tab.page.goto(link).url == f"{served.url}/"
+    tab.page.goto(link)
+    expect(tab.page).to_have_url(f"{served.url}/")
     (cookie,) = tab.context.cookies()
     assert (cookie["httpOnly"], cookie["sameSite"]) == (True, "Strict")
     assert ClientFile.read(served.state).token not in link + cookie["value"]
@@ -131,19 +134,28 @@ def test_a_running_study_moves_and_the_buttons_steer_it(served, tab):
 
 
 def test_the_cookie_reads_and_steers_but_only_from_our_own_page(served):
-    cookie, study = sign_in(served), f"{served.url}/api/studies/{served.stored}"
+    (cookie, key), study = sign_in(served), f"{served.url}/api/studies/{served.stored}"
     ours = {"Cookie": cookie, "Origin": served.url}
-    assert ask(study, Cookie=cookie).status == 200
-    assert ask(f"{served.url}/api/studies/none/pause", "POST", **ours).status == 404
-    assert ask(f"{study}/pause", "POST", Cookie=cookie).status == 403
-    assert ask(f"{study}/pause", "POST", Cookie=cookie, Origin="http://127.0.0.1:1").status == 403
-    assert ask(study, "DELETE", **ours).status == 403
+    assert ask(study + key, Cookie=cookie).status == 200
+    assert ask(f"{served.url}/api/studies/none/pause{key}", "POST", **ours).status == 404
+    for foreign in ({}, {"Origin": "http://127.0.0.1:1"}):
+        assert ask(f"{study}/pause{key}", "POST", Cookie=cookie, **foreign).status == 403
+    assert ask(study + key, "DELETE", **ours).status == 403
     for path in ("/api/studies", "/api/dashboard", f"/api/studies/{served.stored}/extend"):
-        assert ask(served.url + path, "POST", **ours).status == 403
-    assert ask(study, Cookie=cookie.replace("=1", "=9", 1)).status == 401
+        assert ask(served.url + path + key, "POST", **ours).status == 403
+    assert ask(study + key, Cookie=cookie.replace("=1", "=9", 1)).status == 401
     assert ask(f"{served.url}/static/..%2fdesk.py", Cookie=cookie).status == 404
     for path in ("view", "report.html", "report.zip"):
-        assert ask(f"{study}/{path}").status == 401
+        assert ask(f"{study}/{path}{key}").status == 401
+
+
+def test_the_cookie_that_other_ports_also_get_opens_no_data(served):
+    cookie, study = sign_in(served)[0], f"/api/studies/{served.stored}"
+    ours = {"Cookie": cookie, "Origin": served.url}
+    assert ask(f"{served.url}/", **ours).status == 200
+    for path in ("/api/studies", "/metrics", f"{study}/report.html", f"{study}?key=%C3%A9"):
+        assert ask(served.url + path, **ours).status == 401
+    assert ask(f"{served.url}{study}/cancel", "POST", **ours).status == 401
 
 
 def test_the_page_outlasts_a_restart_and_no_analyst_outlasts_the_coordinator(served, tab):
@@ -156,16 +168,9 @@ def test_the_page_outlasts_a_restart_and_no_analyst_outlasts_the_coordinator(ser
     served.coordinator.kill()
     served.coordinator.wait()
     expect(page.locator("#trouble")).to_contain_text("doesn't answer")
-    until(lambda: not any(map(is_alive, analysts)))
+    until(lambda: not any(map(alive, analysts)))
     served.serve()
     expect(page.locator("#trouble")).to_be_hidden()
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_links_and_cookies_expire_and_a_new_token_signs_everyone_out(monkeypatch):

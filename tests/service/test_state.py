@@ -57,6 +57,15 @@ def test_a_run_that_reached_its_fitness_goes_on_only_once_that_is_lifted(calm, l
     assert lag is None or run.digest == calm.run(experiment).digest
 
 
+def test_a_noisy_run_whose_mean_passes_its_target_unconfirmed_can_be_extended(calm):
+    experiment = {"task": {"name": "Dice", "noisy": True}, "algorithm": {"population": 12}}
+    study = calm.client.submit(experiment, stop={"generations": 2, "fitness": 0.9}).wait()
+    (run,) = study.to_status()["runs"]
+    target = (run["assured_fitness"] + run["best_fitness"]) / 2
+    assert target < run["best_fitness"]
+    assert study.extend(generations=4, fitness=target).wait(timeout=100).runs[0].generations > 2
+
+
 def test_only_the_stop_of_a_study_can_change(calm):
     study = calm.client.submit(logged(2)).wait()
     with pytest.raises(cladon.InputError, match=r"algorithm\.population was 12, and is now 13"):

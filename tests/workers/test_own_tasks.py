@@ -246,3 +246,14 @@ def test_the_version_follows_the_values_that_an_object_holds(holder):
         return version_of(lambda net: held)
 
     assert version(1) == version(1) != version(2)
+
+
+def test_a_class_with_its_own_constructor_is_told_to_use_setup():
+    class Mine(cladon.Task):
+        inputs = outputs = 1
+
+        def __init__(self, rows=10):
+            self.rows = rows
+
+    with pytest.raises(cladon.InputError, match="Rename it to setup"):
+        Catalog([Mine])

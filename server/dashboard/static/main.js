@@ -2,6 +2,7 @@
 
 import { byId, html, notify } from "./elements.js";
 import { clearView, showBest, showHeader, showStudies, showView, showWorkers } from "./panels.js";
+import { api } from "./session.js";
 
 const PAUSE_MS = 1000;
 let [studies, workers, chosen, view, viewed, busy] = [[], [], null, null, null, false];
@@ -9,7 +10,7 @@ let [studies, workers, chosen, view, viewed, busy] = [[], [], null, null, null, 
 const current = () => studies.find((study) => study.id === chosen);
 
 async function request(path, method = "GET") {
-  const response = await fetch(`/api/${path}`, { method }).catch(() => {
+  const response = await fetch(api(path), { method }).catch(() => {
     throw new Error("The coordinator doesn't answer. This page carries on when it is back.");
   });
   if (response.status === 401) {

@@ -2,6 +2,7 @@
 
 import { curveChart, frontChart, key, networkChart, sparkline } from "./charts.js";
 import { byId, html, notify, number, phase, put } from "./elements.js";
+import { api } from "./session.js";
 
 const RATES_KEPT = 120;
 const rates = [];
@@ -65,7 +66,7 @@ export function showHeader(study, busy) {
   byId("pause").disabled = busy || !(running || queued);
   byId("resume").disabled = busy || !(paused || failed);
   byId("cancel").disabled = busy || !(running || queued || paused);
-  byId("report").href = `/api/studies/${study.id}/report.html`;
+  byId("report").href = api(`studies/${study.id}/report.html`);
 }
 
 export function clearView() {

@@ -22,6 +22,7 @@ from cladon.protocol.table import Array, Table, concatenate
 from cladon.server.evolution.algorithms.crossover import cross
 from cladon.server.evolution.algorithms.speciation import Genes, speciate
 from cladon.server.evolution.objectives import score
+from cladon.server.evolution.ranks import middle_ranks
 from cladon.server.evolution.variation import Variation
 
 PROTECTED_SPECIES = 2  # the fittest never stagnate, so a population never dies out
@@ -136,9 +137,7 @@ def shared_fitness(fitness: Array, starts: Array, sizes: Array) -> Array:
 
     Ranks need no positive fitness, and one outlier can't flatten the differences among the rest.
     """
-    _, which, counts = np.unique(fitness, return_inverse=True, return_counts=True)
-    ranks = (counts.cumsum() - counts / 2)[which]
-    shared: Array = np.add.reduceat(ranks, starts) / sizes
+    shared: Array = np.add.reduceat(middle_ranks(fitness), starts) / sizes
     return shared
 
 

@@ -6,19 +6,14 @@ from numpy.random import Generator
 
 from cladon.networks.compiled import kernel
 from cladon.protocol.table import Array
+from cladon.server.evolution.ranks import dense_ranks
 
 
 def fronts(scores: Array) -> Array:
     """The number of each individual's front, from 0 for those that nobody dominates."""
     if scores.shape[1] == 1 or not len(scores):
-        return _ranks(-scores[:, 0])
+        return dense_ranks(-scores[:, 0])
     return np.asarray(moocore.pareto_rank(scores, maximise=True), np.int64)
-
-
-def _ranks(values: Array) -> Array:
-    """0 for the lowest value, 1 for the next, and so on."""
-    ranks: Array = np.unique(values, return_inverse=True)[1]
-    return ranks
 
 
 def crowding_distance(scores: Array, front: Array) -> Array:
@@ -62,7 +57,7 @@ def stochastic_fronts(scores: Array, probabilities: Array, needed: int, rng: Gen
     """
     # Fitness always counts, so nobody dominates a fitter individual: half the pairs drop out.
     order = np.argsort(-scores[:, 0], kind="stable")
-    ranks = np.array([_ranks(values) for values in scores[order].T], np.int32)
+    ranks = np.array([dense_ranks(values) for values in scores[order].T], np.int32)
     peers = np.searchsorted(-ranks[0], -ranks[0])
     keys = rng.integers(0, 2**32, ranks.shape, np.uint32)
     thresholds = np.rint(probabilities * 2**31).astype(np.uint32)

@@ -97,7 +97,7 @@ def test_the_statistics_are_the_same_whether_measured_with_fitness_or_afterwards
     evolution, (*_, last) = evolve(rich)
     rows = []
     for plan in (rich, retina_plan(algorithm=NSGA2)):
-        history = History(plan, evolution.genome_columns)
+        history = History(plan, evolution.as_sent)
         history.record(last, seconds=1)
         for sample in history.ask():
             history.tell(retina_evaluator(plan).measure(sample))
