@@ -3,8 +3,9 @@
 from types import ModuleType
 from typing import Any, get_args
 
-from cladon.networks import scalars
+from cladon.networks import elementary
 from cladon.networks.compiled import kernel_part
+from cladon.networks.lanes import Lanes
 from cladon.protocol.encodings import Function
 
 FUNCTIONS: tuple[str, ...] = get_args(Function)
@@ -37,6 +38,5 @@ _apply = kernel_part(apply)
 
 
 @kernel_part
-def activate(function: int, x: float) -> float:
-    value: float = _apply(function, x, scalars)
-    return value
+def activate(function: int, x: Lanes) -> Lanes:
+    return _apply(function, x, elementary)

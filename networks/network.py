@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from cladon.networks.batch import Networks
 from cladon.networks.documents import document_of, network_in
+from cladon.networks.lanes import WIDTH
 from cladon.networks.stepping import Program, programs, step_once, step_rows
 from cladon.protocol.champion import Dynamics, NetworkDocument
 from cladon.protocol.errors import InputError
@@ -56,8 +57,9 @@ class Network:
         return self._networks.dynamics
 
     def __call__(self, inputs: ArrayLike) -> Array:
-        # Always a copy: numba would compile anew for a strided or read-only array.
-        points = np.array(inputs, np.float64, order="C")
+        points = np.asarray(inputs, np.float64, order="C")
+        if not points.flags.writeable:  # numba would compile anew for it
+            points = points.copy()
         if points.shape != self._shape:
             self._lay_out(points.shape)
         neurons, source, weight, ctrnn = self._program
@@ -86,8 +88,8 @@ class Network:
             )
         self._shape, self._rows = shape, shape[:-1]
         one = (2, len(self._program.neurons))
-        copies = math.prod(self._rows) if self._stateful else 1
-        self._memory: Array = np.zeros((copies, *one) if self._rows else one)
+        copies = -(-math.prod(self._rows) // WIDTH) if self._stateful else 1
+        self._memory: Array = np.zeros((copies, *one, WIDTH) if self._rows else one)
 
     def to_document(self) -> NetworkDocument:
         """The neurons and links that can affect an output, each neuron with its module."""

@@ -1,6 +1,7 @@
 """Running networks one step at a time, in compiled code.
 
-A network's memory is float64 (2, neurons): each neuron's output, and its state in a CTRNN.
+A network's memory is float64 (2, neurons): each neuron's output, and its state in a CTRNN. Many
+points are stepped `WIDTH` at a time, and then the memory, inputs and outputs end in that axis.
 """
 
 from collections.abc import Iterator
@@ -10,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cladon.networks.batch import Networks
-from cladon.networks.compiled import kernel, kernel_part
+from cladon.networks.compiled import kernel, kernel_part, unsigned
 from cladon.networks.functions import activate
+from cladon.networks.lanes import WIDTH, Lanes, empty_rows, load, multiply_add, store, zeros_like
 from cladon.networks.ragged import rows_of
 from cladon.protocol.table import Array
 
@@ -64,26 +66,27 @@ def step(
     """Advance one network by one step, from x (inputs,) to out (outputs,)."""
     values, states = memory[0], memory[1]
     for neuron in range(len(x)):
-        values[neuron] = x[neuron]
+        store(values, neuron, load(x, neuron))
     start = np.uint64(0)
     for neuron in range(len(x), len(neurons)):
-        total, stop = 0.0, start + np.uint64(neurons[neuron, FAN_IN])
+        total, stop = zeros_like(load(x, 0)), start + np.uint64(neurons[neuron, FAN_IN])
         for link in range(start, stop):
-            total += weight[link] * values[source[link]]
+            total = multiply_add(weight[link], load(values, source[link]), total)
         start = stop
         if ctrnn:
-            states[neuron] += (total - states[neuron]) / neurons[neuron, TAU]
+            state = load(states, neuron)
+            store(states, neuron, state + (total - state) / neurons[neuron, TAU])
         else:
-            values[neuron] = _fire(neurons[neuron], total)
+            store(values, neuron, _fire(neurons[neuron], total))
     if ctrnn:
         for neuron in range(len(x), len(neurons)):
-            values[neuron] = _fire(neurons[neuron], states[neuron])
+            store(values, neuron, _fire(neurons[neuron], load(states, neuron)))
     for output in range(len(out)):
-        out[output] = values[len(neurons) - len(out) + output]
+        store(out, output, load(values, len(neurons) - len(out) + output))
 
 
 @kernel_part
-def _fire(neuron: Array, x: float) -> float:
+def _fire(neuron: Array, x: Lanes) -> Lanes:
     return activate(int(neuron[FUNCTION]), neuron[GAIN] * (x + neuron[BIAS]))
 
 
@@ -98,9 +101,13 @@ def step_once(
 def step_rows(
     neurons: Array, source: Array, weight: Array, ctrnn: bool, memory: Array, x: Array, out: Array
 ) -> None:
-    """A step for each row, with a memory for each or one that all share."""
-    for row in range(len(x)):
-        step(neurons, source, weight, ctrnn, memory[min(row, len(memory) - 1)], x[row], out[row])
+    """A step for each row. `memory` has one for every `WIDTH` rows, or one that all share."""
+    ins, outs = empty_rows(x.shape[1]), empty_rows(out.shape[1])
+    for block in range(-(-len(x) // WIDTH)):
+        first = block * WIDTH
+        _into_lanes(x[first:], ins)
+        step(neurons, source, weight, ctrnn, memory[min(block, len(memory) - 1)], ins, outs)
+        _out_of_lanes(outs, out[first:])
 
 
 @kernel
@@ -114,12 +121,38 @@ def _hold(
     points: Array,
     out: Array,
 ) -> None:
+    blocks, inputs, largest = -(-len(points) // WIDTH), points.shape[1], 0
+    ins, outs = empty_rows(blocks * inputs), empty_rows(out.shape[3])
+    for block in range(blocks):
+        _into_lanes(points[block * WIDTH :], ins[block * inputs : (block + 1) * inputs])
+    for network in range(len(out)):
+        largest = max(largest, neuron_offsets[network + 1] - neuron_offsets[network])
+    rows = empty_rows(2 * largest)
+    memory = rows.reshape(2, largest, WIDTH)
     for network in range(len(out)):
         own = neurons[neuron_offsets[network] : neuron_offsets[network + 1]]
         sources, weights = source[link_offsets[network] :], weight[link_offsets[network] :]
-        memory = np.empty((2, len(own)))
-        for point in range(len(points)):
-            for neuron in range(len(own)):
-                memory[0, neuron] = memory[1, neuron] = 0
+        for block in range(blocks):
+            for neuron in range(inputs, len(own)):
+                store(rows, neuron, 0.0)
+                store(rows, largest + neuron, 0.0)
+            x = ins[block * inputs : (block + 1) * inputs]
             for time in range(out.shape[2]):
-                step(own, sources, weights, ctrnn, memory, points[point], out[network, point, time])
+                step(own, sources, weights, ctrnn, memory, x, outs)
+                _out_of_lanes(outs, out[network, block * WIDTH :, time])
+
+
+@kernel_part
+def _into_lanes(points: Array, lanes: Array) -> None:
+    """The first rows of (points, n) -> (n, WIDTH). Spare lanes repeat the last."""
+    for lane in range(WIDTH):
+        point = points[unsigned(min(lane, len(points) - 1))]
+        for i in range(len(lanes)):
+            lanes[i, lane] = point[i]
+
+
+@kernel_part
+def _out_of_lanes(lanes: Array, points: Array) -> None:
+    for i in range(len(lanes)):
+        for lane in range(min(WIDTH, len(points))):
+            points[lane, i] = lanes[i, lane]

@@ -1,7 +1,8 @@
 """A run's evolution and unfinished samples, as bytes for the store."""
 
-import zlib
 from dataclasses import fields
+
+from isal import isal_zlib as zlib  # the same format as zlib's, at many times the speed
 
 from cladon.protocol.codec import pack, unpack
 from cladon.protocol.table import Table

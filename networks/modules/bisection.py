@@ -14,6 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cladon.networks.compiled import kernel, kernel_part, signed, unsigned
+from cladon.networks.lanes import absolute, empty_rows, load, maximum, spread, store
+from cladon.networks.lowering import WIDTH
 from cladon.networks.modules.groups import (
     GRAPH,
     GROUP,
@@ -28,7 +30,6 @@ from cladon.networks.modules.groups import (
 )
 from cladon.networks.modules.householder import project_dense, row_start
 from cladon.networks.modules.lanczos import MOST_STEPS, Lanczos, project_sparse
-from cladon.networks.modules.lanes import WIDTH, absolute, empty_rows, load, maximum, spread, store
 from cladon.networks.modules.tridiagonal import Tridiagonal
 from cladon.protocol.table import Array
 

@@ -5,7 +5,7 @@ it tridiagonal from the last row up, and each is kept in the row that it clears.
 """
 
 from cladon.networks.compiled import kernel_part
-from cladon.networks.modules.lanes import load, spread, sqrt, store, where_above
+from cladon.networks.lanes import load, spread, sqrt, store, where_above
 from cladon.networks.modules.tridiagonal import Tridiagonal, project_on_leading
 from cladon.protocol.table import Array
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cladon.networks.compiled import kernel_part
+from cladon.networks.lanes import store
 from cladon.networks.modules.groups import Groups, Record, links_of, members_of
-from cladon.networks.modules.lanes import store
 from cladon.networks.modules.tridiagonal import Tridiagonal, project_on_leading
 from cladon.protocol.table import Array
 

@@ -6,7 +6,7 @@ Eigenvalues are expected within [-2, 2], which lets the tolerances be constants.
 from typing import NamedTuple
 
 from cladon.networks.compiled import kernel_part
-from cladon.networks.modules.lanes import (
+from cladon.networks.lanes import (
     Lanes,
     absolute,
     any_above,

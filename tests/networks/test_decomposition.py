@@ -4,15 +4,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import networkx as nx
-import numba
 import numpy as np
 import pytest
 
 from cladon.networks.batch import Networks
-from cladon.networks.modules import lanes
+from cladon.networks.lowering import WIDTH
 from cladon.networks.modules.bisection import LARGEST_DENSE
 from cladon.networks.modules.decomposition import decompose
-from cladon.networks.modules.lanes import WIDTH
 from cladon.protocol.table import offsets_of
 from tests.oracles.modules import bisection, module_sets, pruned_graphs
 
@@ -154,17 +152,3 @@ def test_read_only_arrays_from_the_wire_are_accepted() -> None:
         for name in ("neuron_offsets", "link_offsets", "source", "target")
     }
     assert results(replace(networks, **received)) == results(networks)
-
-
-def test_compiled_lanes_mean_what_their_numpy_bodies_say() -> None:
-    def use_each(rows: np.ndarray) -> tuple[bool, bool]:
-        a, b = lanes.load(rows, 0), lanes.load(rows, 1)
-        lanes.store(rows, 2, lanes.sqrt(lanes.absolute(a)) / b - 3)
-        lanes.store(rows, 3, lanes.maximum(a, b) + lanes.spread(0.5))
-        lanes.store(rows, 4, lanes.where_above(a, b, 2 * a, 1.0))
-        return lanes.any_above(a, b), lanes.any_above(a, 100.0)
-
-    expected = np.random.default_rng(0).normal(size=(5, WIDTH))
-    rows = expected.copy()
-    assert numba.njit(use_each)(rows) == use_each(expected) == (True, False)
-    assert (rows == expected).all()

@@ -57,10 +57,20 @@ def test_torch_queries_broadcast_and_stay_on_their_device(device):
 @pytest.mark.parametrize("dynamics", DYNAMICS)
 def test_rows_given_together_have_separate_memories(dynamics):
     _, networks = evolved(dynamics)
-    sequences = np.random.default_rng(1).normal(size=(4, 2, 5, 3))
+    sequences = np.random.default_rng(1).normal(size=(4, 2, 19, 3))
     together, alone = Network(networks, 3), Network(networks, 3)
     answers = np.array([together(rows) for rows in sequences])
-    np.testing.assert_array_equal(answers[:, 1, 2], [alone(x) for x in sequences[:, 1, 2]])
+    np.testing.assert_array_equal(answers[:, 1, 17], [alone(x) for x in sequences[:, 1, 17]])
+
+
+@pytest.mark.parametrize("count", [0, 1, 16, 37])
+def test_a_point_gets_the_same_answer_alone_among_rows_and_in_a_batch(count):
+    _, networks = evolved()
+    points = np.random.default_rng(count).normal(size=(3, count)).T
+    points.flags.writeable = False
+    for network, expected in zip(each_network(networks), respond(networks, points), strict=True):
+        np.testing.assert_array_equal(network(points), expected)
+        np.testing.assert_array_equal(np.reshape([network(x) for x in points], (-1, 2)), expected)
 
 
 def test_a_recurrent_network_asks_for_a_reset_before_another_shape():

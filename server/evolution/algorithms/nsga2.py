@@ -5,7 +5,8 @@ from numpy.random import Generator
 
 from cladon.protocol.plan import Plan
 from cladon.protocol.table import Array, Table, concatenate
-from cladon.server.evolution.algorithms.pareto import crowding_distance, fronts, stochastic_fronts
+from cladon.server.evolution.algorithms.crowding import crowding_distance
+from cladon.server.evolution.algorithms.pareto import fronts, stochastic_fronts
 from cladon.server.evolution.objectives import score
 from cladon.server.evolution.variation import Variation
 

@@ -8,6 +8,8 @@ from cladon.protocol.objectives import BehavioralDiversity
 from cladon.protocol.plan import Plan
 from cladon.protocol.table import Array, Table
 
+_COLUMNS_AT_ONCE = 16  # few enough to stay in the processor's cache
+
 
 def behavioral_diversity(
     settings: BehavioralDiversity, plan: Plan, results: Table, rng: Generator
@@ -48,13 +50,22 @@ def total_hamming_distance(packed: Array) -> Array:
 
 def total_l1_distance(values: Array) -> Array:
     """float (n, length) -> (n,), from the gaps between neighbours in each sorted column."""
-    order = np.argsort(values, axis=0)
-    gaps = np.diff(np.take_along_axis(values, order, axis=0), axis=0)
-    below = np.arange(1, len(values))[:, None]
-    in_order = np.zeros(values.shape)
-    in_order[1:] += np.cumsum(gaps * below, axis=0)
-    in_order[:-1] += np.cumsum(gaps[::-1] * below, axis=0)[::-1]
-    distances = np.empty(values.shape)
-    np.put_along_axis(distances, order, in_order, axis=0)
-    totals: Array = distances.sum(axis=1)
+    totals = np.zeros(len(values))
+    for start in range(0, values.shape[1], _COLUMNS_AT_ONCE):
+        columns = values[:, start : start + _COLUMNS_AT_ONCE].T.copy()
+        _add_distances(columns, columns.argsort(axis=1), totals)
     return totals
+
+
+@kernel
+def _add_distances(columns: Array, rising: Array, totals: Array) -> None:
+    """A gap lies between each value on one side of it and all those on the other."""
+    for index in range(len(columns)):
+        column, rows = columns[index], rising[index]
+        from_below = from_above = 0.0
+        for passed in range(1, len(rows)):
+            up, down = rows[passed], rows[-1 - passed]
+            from_below += passed * (column[up] - column[rows[passed - 1]])
+            from_above += passed * (column[rows[-passed]] - column[down])
+            totals[up] += from_below
+            totals[down] += from_above

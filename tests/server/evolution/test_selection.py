@@ -1,3 +1,4 @@
+import moocore
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,8 +6,11 @@ from hypothesis import strategies as st
 from pymoo.operators.survival.rank_and_crowding.metrics import calc_crowding_distance
 from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 
+from cladon.server.evolution.algorithms.crowding import crowding_distance
+from cladon.server.evolution.algorithms.dominance import ALWAYS, Rivals
 from cladon.server.evolution.algorithms.nsga2 import survivors, tournaments
-from cladon.server.evolution.algorithms.pareto import crowding_distance, fronts, stochastic_fronts
+from cladon.server.evolution.algorithms.pareto import fronts, stochastic_fronts
+from cladon.server.evolution.algorithms.peeling import peel
 
 SEEDS, OBJECTIVES = st.integers(0, 2**32), st.integers(1, 5)
 
@@ -21,6 +25,25 @@ def test_fronts_are_pymoos_with_and_without_ties(seed, objectives, levels):
     scores = rng.integers(0, levels, (70, objectives)).astype(float)
     assert (fronts(scores) == pymoo_fronts(scores)).all()
     assert (stochastic_fronts(scores, np.ones(objectives), 70, rng) == pymoo_fronts(scores)).all()
+
+
+@pytest.mark.parametrize("levels", [4, 1000])
+def test_fronts_that_span_many_blocks_are_moocores(levels):
+    scores = np.random.default_rng(levels).integers(0, levels, (3000, 5)).astype(float)
+    assert (fronts(scores) == moocore.pareto_rank(scores, maximise=True)).all()
+
+
+@given(SEEDS, st.sampled_from([(0.25,), (0,), (0.9, 1), (1, 0.5)]), st.sampled_from([2, 9, 1000]))
+def test_with_one_chance_objective_filing_gives_the_fronts_of_peeling(seed, chances, levels):
+    rng, probabilities = np.random.default_rng(seed), np.array([1, *chances])
+    scores = rng.integers(0, levels, (300, len(probabilities))).astype(float)
+    scores = scores[np.argsort(-scores[:, 0])]
+    keys = np.random.default_rng(seed).integers(0, 2**32, scores.T.shape, np.uint32)
+    rivals = Rivals(
+        scores.T.astype(np.int32, "C"), keys, (probabilities * ALWAYS).astype(np.uint32)
+    )
+    filed = stochastic_fronts(scores, probabilities, 300, np.random.default_rng(seed))
+    assert (filed == peel(rivals, 300)).all()
 
 
 @given(SEEDS, st.integers(2, 5))
