@@ -29,8 +29,16 @@ def locate(keys: Array, offsets: Array, rows: Array, wanted: Array) -> tuple[Arr
     return places, found
 
 
+@kernel
 def kept_offsets(offsets: Array, kept: Array) -> Array:
-    return offsets_of(kept)[offsets]
+    """The offsets once only the entries for which `kept` is true remain."""
+    new = np.zeros(len(offsets), np.int64)
+    for row in range(len(offsets) - 1):
+        count, own = 0, kept[offsets[row] : offsets[row + 1]]
+        for entry in range(len(own)):
+            count += own[entry]
+        new[row + 1] = new[row] + count
+    return new
 
 
 def keep(table: Table, group: str, kept: Array) -> Table:
