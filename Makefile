@@ -9,7 +9,7 @@ demo: .venv/core .venv/kernels
 	$(BIN)/cladon run examples/retina.toml
 
 test: lint .venv/kernels
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/dev .layout
 	$(BIN)/ruff check .

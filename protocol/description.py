@@ -20,6 +20,10 @@ class Behavior(Model):
     kind: Literal["bits", "floats"]
     length: Annotated[Positive, Field(le=limits.BEHAVIOR_LENGTH)]
 
+    @property
+    def nbytes(self) -> int:
+        return -(-self.length // 8) if self.kind == "bits" else 8 * self.length
+
 
 class Description(Model):
     inputs: Annotated[Positive, Field(le=limits.INPUTS_AND_OUTPUTS)]

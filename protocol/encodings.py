@@ -9,6 +9,7 @@ from cladon.protocol import limits
 from cladon.protocol.champion import Dynamics
 from cladon.protocol.description import Description
 from cladon.protocol.errors import InputError
+from cladon.protocol.graph import LINK_BYTES
 from cladon.protocol.images import AXES
 from cladon.protocol.schema import Choice, Count, Positive, Probability, problem
 from cladon.protocol.substrate import Plane, Substrate
@@ -24,6 +25,10 @@ class EncodingSettings(Choice):
 
     def check(self, task: Description, population: int) -> None:
         """Raise InputError if such networks can't serve that task."""
+
+    def genome_bytes(self, task: Description) -> int:
+        """Of the links in a first genome, where their number follows from the task."""
+        return 0
 
 
 Value = Annotated[float, Field(ge=-1e6, le=1e6)]
@@ -77,6 +82,9 @@ class Layered(EncodingSettings):
 
     def possible_links(self, task: Description) -> int:
         return sum(below * above for below, above in pairwise(self.layers(task)))
+
+    def genome_bytes(self, task: Description) -> int:
+        return self.possible_links(task) * (8 if self.continuous else 1)
 
     def check(self, task: Description, population: int) -> None:
         links = self.possible_links(task)
@@ -140,8 +148,14 @@ class Neat(GraphSettings):
 
     name: Literal["neat"] = "neat"
 
+    def _first_links(self, task: Description) -> int:
+        return round(task.inputs * task.outputs * self.initial_density)
+
+    def genome_bytes(self, task: Description) -> int:
+        return self._first_links(task) * LINK_BYTES
+
     def check(self, task: Description, population: int) -> None:
-        links = round(task.inputs * task.outputs * self.initial_density)
+        links = self._first_links(task)
         _check_size("encoding.initial_density starts with", links, population, "a lower density")
 
 

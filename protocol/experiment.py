@@ -87,6 +87,7 @@ class Settings(Model):
                 )
             if objective in self.objectives[:index]:
                 raise InputError(f"objectives[{index}] repeats {objective.name}: keep one.")
+        self._check_bulk(task)
         first = population + (self.task.contest if task.noisy else 0)
         if all(getattr(self.stop, budget) is None for budget in BUDGETS):
             raise InputError(f"stop must keep one of {', '.join(BUDGETS)}, so that every run ends.")
@@ -99,6 +100,19 @@ class Settings(Model):
             raise InputError(
                 f"start_from has {len(self.start_from)} networks, and algorithm.population is"
                 f" {population}. Raise that, or list fewer."
+            )
+
+    def _check_bulk(self, task: Description) -> None:
+        """A checkpoint holds the population and the offspring that are out."""
+        algorithm, behavior = self.algorithm, task.behavior.nbytes if task.behavior else 0
+        out = max(algorithm.population, algorithm.offspring * (algorithm.steps_in_flight or 1))
+        held = algorithm.population * (1 + task.noisy) + out
+        each = self.encoding.genome_bytes(task) + behavior
+        if held * each > limits.CHECKPOINT_BYTES:
+            raise InputError(
+                f"algorithm.population is too large to save: {held:,} individuals at a time, with"
+                f" {each:,} bytes of genome and behaviour each, are past the limit of"
+                f" {limits.CHECKPOINT_BYTES:,}. Use fewer, or smaller ones."
             )
 
     def check_known(self, task: Description | None) -> None:

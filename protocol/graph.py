@@ -33,6 +33,7 @@ COLUMNS: Final = (
     "links.enabled",
 )
 
+LINK_BYTES: Final = 17
 FIRST_HIDDEN: Final = 2**16
 FIRST_OUTPUT: Final = 2**31 - 2**16
 

@@ -70,7 +70,7 @@ class Plan(Model):
             length = self.behavior.length
             bits = self.behavior.kind == "bits"
             columns["behavior"] = (
-                Column(np.uint8, (-(-length // 8),)) if bits else Column(np.float64, (length,))
+                Column(np.uint8, (self.behavior.nbytes,)) if bits else Column(np.float64, (length,))
             )
         if "cost" in measures:
             columns["cost"] = Column(np.float64)

@@ -1,14 +1,18 @@
 """A run's evolution and unfinished samples, as bytes for the store."""
 
-from dataclasses import fields
+from __future__ import annotations
 
-from isal import isal_zlib as zlib  # the same format as zlib's, at many times the speed
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+from isal import isal_zlib as zlib  # the same format as zlib's, at several times the speed
 
 from cladon.protocol.codec import pack, unpack
 from cladon.protocol.table import Table
-from cladon.server.evolution.history import Samples
-from cladon.server.evolution.loop import State
-from cladon.server.evolution.pending import Pending
+
+if TYPE_CHECKING:
+    from cladon.server.evolution.history import Samples
+    from cladon.server.evolution.loop import State
 
 
 def dump(state: State, samples: Samples) -> bytes:
@@ -17,12 +21,21 @@ def dump(state: State, samples: Samples) -> bytes:
 
 
 def load(checkpoint: bytes) -> tuple[State, Samples]:
-    first, second = unpack(zlib.decompress(checkpoint))
+    # These import numba, which reading a population doesn't need.
+    from cladon.server.evolution.history import Samples
+    from cladon.server.evolution.loop import State
+    from cladon.server.evolution.pending import Pending
+
+    first, second = _parts(checkpoint)
     state, samples = State(**first), Samples(**second)
     state.steps = [Pending(*step) for step in state.steps]
     samples.waiting = [Pending(*sample) for sample in samples.waiting]
     return state, samples
 
 
-def population(checkpoint: bytes) -> Table | None:
-    return load(checkpoint)[0].population
+def population_in(checkpoint: bytes | None) -> Table | None:
+    return _parts(checkpoint)[0]["population"] if checkpoint else None
+
+
+def _parts(checkpoint: bytes) -> Any:
+    return unpack(zlib.decompress(checkpoint))

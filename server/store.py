@@ -23,6 +23,7 @@ from cladon.protocol.status import (
     summarize,
 )
 from cladon.protocol.table import Array, Table
+from cladon.server.checkpoint import population_in
 from cladon.server.database import Database
 
 # A sample's figures arrive after their generation's row, and fill its gaps.
@@ -146,10 +147,7 @@ class Store(Database):
         return self._saved(run, "state")
 
     def population(self, run: str) -> Table | None:
-        from cladon.server import checkpoint  # imports numba, which reading a status doesn't need
-
-        state = self.state(run)
-        return checkpoint.population(state) if state else None
+        return population_in(self.state(run))
 
     def arrays(self, run: str) -> dict[str, Array]:
         packed = self._saved(run, "arrays")

@@ -7,6 +7,7 @@ import platform
 import socket
 import sys
 from collections.abc import Iterator
+from importlib.metadata import version
 from multiprocessing.connection import Connection
 
 import llvmlite.binding
@@ -48,11 +49,11 @@ def serve(supervisor: Connection, device: str, locations: list[str]) -> None:
     except Exception as error:
         supervisor.send_bytes(encode(Failed(lease=0, cause="setup", error=explain(error))))
         return
-    processor = llvmlite.binding.get_host_cpu_name()
+    machine = f"{platform.system()} {platform.machine()} {llvmlite.binding.get_host_cpu_name()}"
     ready = Heartbeat(
         name=socket.gethostname(),
         device=device,
-        platform=f"{platform.system()} {platform.machine()} {processor} {device.partition(':')[0]}",
+        platform=f"{machine} {device.partition(':')[0]}, cladon {version('cladon')}",
         tasks=catalog.offers,
         processes=1,
         leases=[],

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 _SLOW_TO_IMPORT = (
     "cladon.analysis.report.files",
-    "cladon.server.checkpoint",
     "matplotlib.backends.backend_svg",
 )
 _AFTER_SECONDS = 1.5  # the coordinator and workers need the cores until they have started

@@ -20,6 +20,7 @@ from cladon.protocol.status import (
     StudySummary,
     WorkerStatus,
 )
+from cladon.server.checkpoint import population_in
 from cladon.server.http.door import dumps, respond
 from cladon.server.http.routing import (
     COMMANDS,
@@ -158,8 +159,9 @@ async def history(request: web.Request) -> web.Response:
 @route("GET", "/api/runs/{run}/population", MSGPACK)
 async def population(request: web.Request) -> web.Response:
     """The run's population as a table of arrays."""
-    stored = await request.app[COORDINATOR].store.call(Store.population, request.match_info["run"])
-    return web.Response(body=pack(stored), content_type=MSGPACK)
+    saved = await request.app[COORDINATOR].store.call(Store.state, request.match_info["run"])
+    packed = await asyncio.to_thread(lambda: pack(population_in(saved)))
+    return web.Response(body=packed, content_type=MSGPACK)
 
 
 @route("GET", "/api/runs/{run}/arrays", MSGPACK)

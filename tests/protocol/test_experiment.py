@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import cladon
 from cladon.protocol import limits
 from cladon.protocol.algorithms import SteadyState
+from cladon.protocol.description import Description
 from cladon.protocol.errors import InputError
 from cladon.protocol.plan import replicate_seed
 from cladon.protocol.reading import read_experiment, read_runnable
@@ -167,3 +168,13 @@ def test_any_document_is_accepted_or_explained(key, value, in_treatment):
         assert str(error).endswith((".", "?"))  # noqa: PT017
     else:
         assert read_experiment(json.loads(experiment.model_dump_json())) == experiment
+
+
+def test_a_population_that_no_checkpoint_could_hold_is_refused_at_once():
+    encoding = {"continuous": True, "hidden": [40, 20]}
+    read_experiment({"task": "retina", "encoding": encoding, "algorithm": {"population": 40_000}})
+    with pytest.raises(InputError, match="200,000 individuals at a time, with 9,152 bytes"):
+        read_experiment({"task": "retina"}, encoding=encoding, algorithm={"population": 100_000})
+    watched = Description(inputs=1, outputs=1, behavior={"kind": "floats", "length": 100_000})
+    with pytest.raises(InputError, match="too large to save"):
+        read_experiment({"task": "own"}, algorithm={"population": 600}).settings("default", watched)

@@ -22,7 +22,7 @@ from cladon.protocol.codec import pack
 from cladon.protocol.connection import ClientFile, WorkerFile
 from cladon.protocol.messages import KINDS, Echo, Heartbeat, Job, decode, encode
 from cladon.protocol.table import Table
-from cladon.server.http.routing import ROUTES
+from cladon.server.http.application import ROUTES
 from cladon.workers.link import Link
 from tests.cluster import command, until
 from tests.service.tasks import logged
@@ -42,7 +42,9 @@ def ask(cluster, path, method="GET", body=None, token=True, **headers):
 
 def test_no_api_route_answers_without_the_token(calm):
     run = calm.run(logged(1))
-    for route in (r for r in ROUTES if r.path.startswith(("/api", "/metrics", "/openapi"))):
+    closed = [r for r in ROUTES if r.path.startswith(("/api", "/metrics", "/openapi"))]
+    assert len(closed) > 20
+    for route in closed:
         path = route.path.replace("{study}", run.id.split("-")[0]).replace("{run}", run.id)
         assert ask(calm, path, route.method, token=False)[0] == 401, route.path
     assert ask(calm, "/healthz", token=False) == (200, '{"status": "ok"}')
