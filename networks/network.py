@@ -58,7 +58,8 @@ class Network:
 
     def __call__(self, inputs: ArrayLike) -> Array:
         points = np.asarray(inputs, np.float64, order="C")
-        if not points.flags.writeable:  # numba would compile anew for it
+        # numba would compile anew for a read-only array, and numpy warns if some views are asked.
+        if points.base is not None or not points.flags.writeable:
             points = points.copy()
         if points.shape != self._shape:
             self._lay_out(points.shape)

@@ -65,6 +65,11 @@ class Description(Model):
         return self.inputs * PROBE_STEPS * self.outputs
 
     @property
+    def vector(self) -> Behavior:
+        """The task's own behaviour vector, or else the probe's."""
+        return self.behavior or Behavior(kind="bits", length=self.probe_length)
+
+    @property
     def has_behavior(self) -> bool:
         """Its own vector, or a probe that is within the limit."""
         return bool(self.behavior) or self.probe_length <= limits.BEHAVIOR_LENGTH

@@ -87,7 +87,6 @@ class Settings(Model):
                 )
             if objective in self.objectives[:index]:
                 raise InputError(f"objectives[{index}] repeats {objective.name}: keep one.")
-        self._check_bulk(task)
         first = population + (self.task.contest if task.noisy else 0)
         if all(getattr(self.stop, budget) is None for budget in BUDGETS):
             raise InputError(f"stop must keep one of {', '.join(BUDGETS)}, so that every run ends.")
@@ -102,9 +101,10 @@ class Settings(Model):
                 f" {population}. Raise that, or list fewer."
             )
 
-    def _check_bulk(self, task: Description) -> None:
-        """A checkpoint holds the population and the offspring that are out."""
-        algorithm, behavior = self.algorithm, task.behavior.nbytes if task.behavior else 0
+    def check_bulk(self, task: Description) -> None:
+        """For a run yet to begin. A checkpoint holds the population and the offspring."""
+        algorithm, probed = self.algorithm, any("behavior" in o.needed for o in self.objectives)
+        behavior = task.vector.nbytes if task.behavior or probed else 0
         out = max(algorithm.population, algorithm.offspring * (algorithm.steps_in_flight or 1))
         held = algorithm.population * (1 + task.noisy) + out
         each = self.encoding.genome_bytes(task) + behavior
@@ -156,12 +156,14 @@ class Experiment(Model):
             self.settings(treatment, self.task_of(treatment).outline())
 
     def check_known(self) -> None:
-        """Raise InputError for a name that is neither built in nor from a plugin loaded here."""
+        """Raise InputError for what this process can't begin: an unknown name, or too much."""
         for treatment in self.treatment_names:
             task = self.task_of(treatment).outline()
             settings = self.settings(treatment, task)
             with self._blaming(treatment):
                 settings.check_known(task)
+                if task:
+                    settings.check_bulk(task)
 
     def task_of(self, treatment: str) -> TaskSettings:
         with self._blaming(treatment):

@@ -25,7 +25,7 @@ class Plan(Model):
 
     @cached_property
     def behavior(self) -> Behavior:
-        return self.task.behavior or Behavior(kind="bits", length=self.task.probe_length)
+        return self.task.vector
 
     @cached_property
     def needs(self) -> frozenset[Measure]:

@@ -137,6 +137,7 @@ class Run:
         if task is None:
             return None
         settings = self._experiment.settings(self.stored["treatment"], task)
+        settings.check_bulk(task)
         return Plan(settings=settings, task=task, seed=self.stored["seed"])
 
     async def _ask_for_description(self) -> Description | None:

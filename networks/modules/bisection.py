@@ -14,8 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cladon.networks.compiled import kernel, kernel_part, signed, unsigned
-from cladon.networks.lanes import absolute, empty_rows, load, maximum, spread, store
-from cladon.networks.lowering import WIDTH
+from cladon.networks.lanes import WIDTH, absolute, empty_rows, load, maximum, spread, store
 from cladon.networks.modules.groups import (
     GRAPH,
     GROUP,

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from cladon.networks.batch import Networks
-from cladon.networks.lowering import WIDTH
+from cladon.networks.lanes import WIDTH
 from cladon.networks.modules.bisection import LARGEST_DENSE
 from cladon.networks.modules.decomposition import decompose
 from cladon.protocol.table import offsets_of

@@ -24,6 +24,12 @@ def test_compiled_functions_mean_what_their_numpy_bodies_say(shape):
     np.testing.assert_allclose(rows, expected, rtol=1e-13)
 
 
+def test_spread_fills_every_lane():
+    rows = np.zeros((1, WIDTH))
+    numba.njit(lambda rows: lanes.store(rows, 0, lanes.spread(0.5)))(rows)
+    assert (rows == lanes.spread(0.5)).all()
+
+
 def samples():
     """Every scale and sign, the zeros of the sine, and what isn't finite."""
     rng = np.random.default_rng(0)

@@ -170,11 +170,20 @@ def test_any_document_is_accepted_or_explained(key, value, in_treatment):
         assert read_experiment(json.loads(experiment.model_dump_json())) == experiment
 
 
-def test_a_population_that_no_checkpoint_could_hold_is_refused_at_once():
-    encoding = {"continuous": True, "hidden": [40, 20]}
-    read_experiment({"task": "retina", "encoding": encoding, "algorithm": {"population": 40_000}})
+def test_a_population_that_no_checkpoint_could_hold_is_refused_but_can_still_be_read():
+    wide = {"task": "retina", "encoding": {"continuous": True, "hidden": [40, 20]}}
+    read_runnable(wide, algorithm={"population": 40_000})
     with pytest.raises(InputError, match="200,000 individuals at a time, with 9,152 bytes"):
-        read_experiment({"task": "retina"}, encoding=encoding, algorithm={"population": 100_000})
-    watched = Description(inputs=1, outputs=1, behavior={"kind": "floats", "length": 100_000})
+        read_runnable(wide, algorithm={"population": 100_000})
+    assert settings(wide | {"algorithm": {"population": 100_000}}).algorithm.population == 100_000
+
+
+@pytest.mark.parametrize("behavior", [None, {"kind": "floats", "length": 600}])
+def test_behaviour_vectors_count_towards_a_checkpoint(behavior):
+    task = Description(inputs=100, outputs=100, behavior=behavior)
+    experiment = read_experiment(
+        {"task": "own", "objectives": ["behavioral-diversity"], "algorithm": {"population": 10**5}},
+        encoding={"name": "neat", "initial_density": 0},
+    )
     with pytest.raises(InputError, match="too large to save"):
-        read_experiment({"task": "own"}, algorithm={"population": 600}).settings("default", watched)
+        experiment.settings("default", task).check_bulk(task)

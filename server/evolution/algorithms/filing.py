@@ -29,13 +29,16 @@ class _Fronts(NamedTuple):
 
 
 @kernel
-def file_in_order(rivals: Rivals) -> Array:
-    """Each one's front. Nobody may dominate an earlier one, and equals must stand together."""
+def file_in_order(rivals: Rivals, largest: int) -> Array:
+    """Each one's front. Nobody may dominate an earlier one, and equals must stand together.
+
+    Once a front has more than `largest` distinct members, the rest are left at -1.
+    """
     objectives, count = rivals.ranks.shape
     shape = count, objectives, BLOCK  # memory is taken only as blocks are used
     blocks = Blocks(np.empty(shape, np.int32), np.empty(shape, np.uint32))
     fronts = _Fronts(np.zeros(count, np.int64), np.full(count, -1), np.empty(count, np.int64))
-    front, verdicts = np.empty(count, np.int64), np.empty(BLOCK, np.int32)
+    front, verdicts = np.full(count, -1), np.empty(BLOCK, np.int32)
     transitive = rivals.thresholds.min() == ALWAYS
     first = used = opened = 0
     while first < count:
@@ -59,6 +62,8 @@ def file_in_order(rivals: Rivals) -> Array:
             put(rivals, row, blocks, fronts.newest[own], fronts.sizes[own] % BLOCK)
             fronts.sizes[own] += 1
             opened = max(opened, own + 1)
+        if fronts.sizes[front[first]] > largest:
+            break
         first = stop
     return front
 

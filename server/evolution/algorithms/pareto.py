@@ -10,17 +10,21 @@ from cladon.server.evolution.algorithms.filing import file_in_order
 from cladon.server.evolution.algorithms.peeling import peel
 from cladon.server.evolution.ranks import dense_ranks
 
-_MOST_FOR_MOOCORE = 3  # objectives; beyond, its time grows with the square of the population
+# With four or more objectives, moocore's time grows with the number of fronts, which is large in a
+# young population. Filing's grows with their size, which is large in an old one.
+_MANY_OBJECTIVES, _LARGEST_FILED_FRONT = 4, 4096
 
 
 def fronts(scores: Array) -> Array:
     """The number of each individual's front, from 0 for those that nobody dominates."""
     if scores.shape[1] == 1 or not len(scores):
         return dense_ranks(-scores[:, 0])
-    if scores.shape[1] <= _MOST_FOR_MOOCORE:
-        return np.asarray(moocore.pareto_rank(scores, maximise=True), np.int64)
-    keys = np.zeros(scores.shape[::-1], np.uint32)
-    return _filed(Rivals(_ranks(scores), keys, np.full(len(keys), ALWAYS, np.uint32)))
+    if scores.shape[1] >= _MANY_OBJECTIVES:
+        keys = np.zeros(scores.shape[::-1], np.uint32)
+        rivals = Rivals(_ranks(scores), keys, np.full(len(keys), ALWAYS, np.uint32))
+        if (front := _filed(rivals, _LARGEST_FILED_FRONT)).min() >= 0:
+            return front
+    return np.asarray(moocore.pareto_rank(-scores), np.int64)
 
 
 def stochastic_fronts(scores: Array, probabilities: Array, needed: int, rng: Generator) -> Array:
@@ -37,7 +41,7 @@ def stochastic_fronts(scores: Array, probabilities: Array, needed: int, rng: Gen
     front = np.empty(len(scores), np.int64)
     # It takes two objectives that are left to chance to form a cycle.
     acyclic = np.count_nonzero(rivals.thresholds < ALWAYS) < 2
-    front[order] = _filed(rivals) if acyclic else peel(rivals, min(needed, len(scores)))
+    front[order] = _filed(rivals, len(front)) if acyclic else peel(rivals, min(needed, len(scores)))
     return front
 
 
@@ -45,10 +49,11 @@ def _ranks(scores: Array) -> Array:
     return np.array([dense_ranks(values) for values in scores.T], np.int32)
 
 
-def _filed(rivals: Rivals) -> Array:
+def _filed(rivals: Rivals, largest: int) -> Array:
     """Sorted by the objectives that always count first, nobody dominates an earlier one."""
     ranks, keys, thresholds = rivals
     order = np.lexsort(-ranks[np.argsort(thresholds, kind="stable")])
     front = np.empty(len(order), np.int64)
-    front[order] = file_in_order(Rivals(ranks.take(order, 1), keys.take(order, 1), thresholds))
+    in_order = Rivals(ranks.take(order, 1), keys.take(order, 1), thresholds)
+    front[order] = file_in_order(in_order, largest)
     return front

@@ -33,6 +33,12 @@ def test_fronts_that_span_many_blocks_are_moocores(levels):
     assert (fronts(scores) == moocore.pareto_rank(scores, maximise=True)).all()
 
 
+def test_a_front_too_large_to_file_is_sorted_all_the_same():
+    leading = np.random.default_rng(0).dirichlet([1] * 4, 5000)
+    front = fronts(np.concatenate([leading, leading[:50] - 1, leading[:9] - 2]))
+    assert front.tolist() == [0] * 5000 + [1] * 50 + [2] * 9
+
+
 @given(SEEDS, st.sampled_from([(0.25,), (0,), (0.9, 1), (1, 0.5)]), st.sampled_from([2, 9, 1000]))
 def test_with_one_chance_objective_filing_gives_the_fronts_of_peeling(seed, chances, levels):
     rng, probabilities = np.random.default_rng(seed), np.array([1, *chances])
