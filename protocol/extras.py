@@ -10,7 +10,10 @@ def lack_of(module: str, purpose: str, extra: str | None = None) -> str | None:
     if importlib.util.find_spec(module):
         return None
     install = f'pip install ".[{extra or module}]"'
-    return f"{purpose} needs {module}. From the project folder, run: {install}"
+    return (
+        f"{purpose} needs {module}. From the project folder, run: {install}\n"
+        f"Without that folder, run: pip install {module}"
+    )
 
 
 def require(module: str, purpose: str, extra: str | None = None) -> None:

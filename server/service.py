@@ -2,24 +2,20 @@
 
 import asyncio
 import ipaddress
-import os
 import re
-import resource
 import socket
 import ssl
-from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 from urllib.parse import urlsplit
 
 import structlog
-import zmq
 from aiohttp import web
 
 from cladon.protocol import limits
-from cladon.protocol.connection import ClientFile
+from cladon.protocol.connection import ClientFile, WorkerFile
 from cladon.protocol.errors import InputError
 from cladon.server.coordinator import Coordinator
 from cladon.server.credentials import Credentials, bracketed
@@ -27,11 +23,10 @@ from cladon.server.dispatch.dispatcher import Dispatcher
 from cladon.server.http import tls
 from cladon.server.http.application import http_runner
 from cladon.server.http.door import Door
+from cladon.server.listening import allow_many_sockets, bind_port, resolve
 from cladon.server.storekeeper import Storekeeper
 
 log = structlog.get_logger()
-
-Bound = TypeVar("Bound")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +50,7 @@ class ServiceOptions:
 @asynccontextmanager
 async def serving(options: ServiceOptions) -> AsyncIterator[Coordinator]:
     """A coordinator that listens and has written its connection files. Leaving saves its runs."""
-    family, address = _resolve(options.host)
+    family, address = resolve(options.host)
     everywhere = ipaddress.ip_address(address).is_unspecified
     host = options.advertise or (socket.gethostname() if everywhere else options.host)
     if not re.fullmatch(r"[\w.-]+|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*", host):
@@ -65,10 +60,11 @@ async def serving(options: ServiceOptions) -> AsyncIterator[Coordinator]:
         if not re.fullmatch(r"https?://[\w.-]+(:\d+)?/?", options.url):
             raise InputError(f'--url must be like https://cladon.example.org, not "{options.url}".')
         names.add(urlsplit(options.url).hostname or host)
-    _allow_many_sockets()
+    allow_many_sockets()
     async with AsyncExitStack() as stack:
         store = Storekeeper(options.state)
         stack.callback(store.close)
+        _hide_secrets_from_git(options.state)
         credentials = Credentials.of(
             options.state, new_token=options.new_token, new_keys=options.new_keys
         )
@@ -78,14 +74,14 @@ async def serving(options: ServiceOptions) -> AsyncIterator[Coordinator]:
             credentials, options.batch_size, options.worker_timeout, private=options.private
         )
         stack.callback(dispatcher.close)
-        listener = _bind(
+        listener = bind_port(
             lambda port: socket.create_server((address, port), family=family),
             "--port",
             options.port,
             credentials.port,
         )
         stack.callback(listener.close)
-        worker_port = _bind(
+        worker_port = bind_port(
             lambda port: dispatcher.bind(address, port),
             "--worker-port",
             options.worker_port,
@@ -133,30 +129,12 @@ def _encryption(
     return None, None
 
 
-def _allow_many_sockets() -> None:
-    """The usual soft limit of 1,024 open files is below the limit on workers."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = 2 * (limits.WORKERS + limits.STREAMS)
-    if 0 <= soft < wanted:
-        resource.setrlimit(
-            resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard)
-        )
-
-
-def _resolve(host: str) -> tuple[socket.AddressFamily, str]:
-    try:
-        family, *_, address = min(socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM))
-    except (OSError, UnicodeError):
-        raise InputError(f'--host "{host}" is no address or name of this machine.') from None
-    return family, str(address[0])
-
-
-def _bind(bind: Callable[[int], Bound], option: str, asked: int | None, last: int) -> Bound:
-    try:
-        return bind(last if asked is None else asked)
-    except (OSError, zmq.ZMQError) as error:
-        why = os.strerror(error.errno or 0)
-        if asked is None and last:
-            log.warning("the last port is unavailable, so taking another", port=last, why=why)
-            return _bind(bind, option, 0, last)
-        raise InputError(f"Can't listen there: {why}. Check --host and {option}.") from None
+def _hide_secrets_from_git(state: Path) -> None:
+    """A state folder often lies in a repository. A user's own .gitignore is only added to."""
+    path = state / ".gitignore"
+    names = Credentials.filename, ClientFile.filename, WorkerFile.filename, tls.KEY
+    with suppress(OSError), path.open("a+", errors="replace") as file:  # the disk may be full
+        file.seek(0)
+        listed = file.read().split()
+        if missing := [name for name in names if f"/{name}" not in listed]:
+            file.write("\n" * bool(listed) + "".join(f"/{name}\n" for name in missing))

@@ -22,13 +22,15 @@ def example(
     if name is None:
         typer.echo("\n".join(found))
         return
-    source = found.get(name.removesuffix(".toml").removesuffix(".py"))
-    if source is None:
+    key = name.removesuffix(".toml").removesuffix(".py")
+    if key not in found:
         raise InputError(f'No example is called "{name}". {suggest(name, found)}')
+    target = Path(key).with_name(found[key].name)
     try:
-        with Path(source.name).open("xb") as copy:
-            copy.write(source.read_bytes())
+        target.parent.mkdir(exist_ok=True)
+        with target.open("xb") as copy:
+            copy.write(found[key].read_bytes())
     except OSError as error:
-        raise InputError(f"{source.name} can't be written: {error.strerror}.") from None
-    command = "python" if source.name.endswith(".py") else "cladon run"
-    typer.echo(f"Wrote {source.name}. To run it: {command} {source.name}")
+        raise InputError(f"{target} can't be written: {error.strerror}.") from None
+    command = "python" if target.suffix == ".py" else "cladon run"
+    typer.echo(f"Wrote {target}. To run it: {command} {target}")

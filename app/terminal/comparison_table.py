@@ -35,9 +35,9 @@ def comparison_table(contents: Contents) -> Group:
             plain(treatment.name), f"{len(treatment.finished)}/{len(treatment.runs)}", *cells
         )
     marked = f" A * marks p < 0.05 against {contents.records.baseline.name}, after Holm."
-    return Group(
-        table, plain(f"Medians and counts.{marked if contents.comparisons else ''}", "dim")
-    )
+    matching = " Match counts champions with the task's recommended modules." * ("matches" in keys)
+    legend = f"Medians and counts.{matching}{marked if contents.comparisons else ''}"
+    return Group(table, plain(legend, "dim"))
 
 
 def _cell(contents: Contents, treatment: Treatment, key: str) -> Text:

@@ -13,7 +13,8 @@ from cladon.terminal.tables import plain, remarks, runs_table, study_table
 _LINE_SECONDS = 5
 _SLOW_START_SECONDS = 3
 _SLOW_START = (
-    "Starting. The first run after installing compiles Cladon's kernels, which are then kept."
+    "Starting. The first run after installing compiles Cladon's kernels. They are then kept, if the"
+    " install, your home folder or NUMBA_CACHE_DIR can be written."
 )
 
 
@@ -64,7 +65,7 @@ class Display:
         if first or now - self._written >= _LINE_SECONDS:
             self._written = now
             for run in running[:8] or [run for run in runs if run.evaluations][:1]:
-                best = "none" if run.best_fitness is None else f"{run.best_fitness:.4g}"
+                best = "not yet known" if run.best_fitness is None else f"{run.best_fitness:.4g}"
                 line = (
                     f"{run.treatment} #{run.replicate}: generation {run.generations}, best {best}"
                 )

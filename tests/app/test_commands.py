@@ -160,6 +160,7 @@ def test_an_example_is_copied_but_never_over_a_users_file(tmp_path):
     assert (tmp_path / "retina.toml").read_text() == (ROOT / "examples/retina.toml").read_text()
     (tmp_path / "retina.toml").write_text("edited")
     assert command("example", "retina", cwd=tmp_path).returncode == 2
+    assert "Wrote papers/retina.toml" in command("example", "papers/retina", cwd=tmp_path).stdout
     assert (tmp_path / "retina.toml").read_text() == "edited"
 
 

@@ -2,8 +2,10 @@
 
 import http.client
 import json
+import re
 import socket
 import ssl
+import subprocess
 from urllib.parse import quote, urlsplit
 
 import msgpack
@@ -133,6 +135,17 @@ def test_no_secret_reaches_a_log_or_a_command_line(calm):
     seen = calm.log() + calm.log("workers.log") + " ".join(arguments)
     assert client.token[:20] not in seen
     assert worker.secret_key[:20] not in seen
+
+
+def test_git_stages_no_secret_of_a_state_folder(cluster):
+    cluster.state.mkdir()
+    (cluster.state / ".gitignore").write_text("mine.txt")
+    (cluster.state / "mine.txt").touch()
+    cluster.serve("--tls")
+    subprocess.run(["git", "init", "--quiet"], cwd=cluster.folder, check=True)
+    staged = subprocess.check_output(["git", "add", "-n", "state"], cwd=cluster.folder, text=True)
+    names = set(re.findall(r"state/(.*)'", staged))
+    assert names == {".gitignore", "cladon.sqlite", "lock", "tls-certificate.pem"}
 
 
 def test_metrics_and_workers_show_the_work(calm):

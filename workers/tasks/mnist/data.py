@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cladon.protocol.errors import InputError
+from cladon.protocol.extras import require
 from cladon.protocol.images import CLASSES, SIDE
 from cladon.protocol.table import Array
 from cladon.workers.tasks.mnist.idx import read_idx
@@ -83,6 +84,7 @@ def _find(folder: Path) -> list[Path]:
 
 
 def _download() -> list[Path]:
+    require("pooch", "Downloading MNIST", "mnist")
     import pooch
 
     cache = Path(pooch.os_cache("cladon")) / "mnist"
