@@ -1,6 +1,7 @@
 """Evaluations a second on the retina, end to end on one core, beside neat-python and numpy."""
 
 import argparse
+import itertools
 import secrets
 import statistics
 import subprocess
@@ -30,7 +31,8 @@ def cladon_rate(client, objectives, generations, seed):
     return (run.evaluations - POPULATION) / seconds
 
 
-def neat_rate(generations, seed):
+def neat_generations(seed):
+    """Yields the number of evaluations in each."""
     cases = list(zip(PATTERNS.astype(float).tolist(), MODULAR_TARGETS.tolist(), strict=True))
     counts = []
 
@@ -41,20 +43,23 @@ def neat_rate(generations, seed):
             genome.fitness = sum((activate(x)[0] > 0.5) == target for x, target in cases) / 256
 
     population = neat.Population(neat_config(8, 1, POPULATION), seed=seed)
-    population.run(evaluate, 1)
-    started = time.perf_counter()
-    population.run(evaluate, generations)
-    return sum(counts[1:]) / (time.perf_counter() - started)
+    while True:
+        population.run(evaluate, 1)
+        yield counts[-1]
 
 
-def numpy_rate(generations, seed):
-    with threadpoolctl.threadpool_limits(1):
-        evolution = numpy_peer.generations(POPULATION, seed)
-        next(evolution)
-        started = time.perf_counter()
-        for _ in range(generations):
-            next(evolution)
-    return POPULATION * generations / (time.perf_counter() - started)
+class Peer:
+    """One run that is timed a stretch at a time, from generation 1 on."""
+
+    def __init__(self, generations):
+        self._generations, self.evaluations, self.seconds = generations, 0, 0.0
+        next(generations)
+
+    def advance(self, count):
+        with threadpoolctl.threadpool_limits(1):
+            started = time.perf_counter()
+            self.evaluations += sum(itertools.islice(self._generations, count))
+            self.seconds += time.perf_counter() - started
 
 
 def seconds_to_first_generation():
@@ -82,13 +87,16 @@ def main():
     with service() as (client, launcher):
         for objectives in TREATMENTS.values():
             cladon_rate(client, objectives, generations=2, seed=0)  # loads the compiled code
-        rates = {
-            name: [cladon_rate(client, objectives, options.generations, seed) for seed in seeds]
-            for name, objectives in TREATMENTS.items()
-        }
+        rates = {name: [] for name in TREATMENTS}
+        neat_python = Peer(neat_generations(seeds[0]))
+        numpy = Peer(POPULATION for _ in numpy_peer.generations(POPULATION, seeds[0]))
+        for seed in seeds:  # in turns, so that a machine whose speed drifts treats all alike
+            for name, objectives in TREATMENTS.items():
+                rates[name].append(cladon_rate(client, objectives, options.generations, seed))
+            numpy.advance(options.generations // len(seeds))
+            neat_python.advance(options.neat_generations // len(seeds))
         memory = {role: peak_megabytes(child) for role, child in launcher.children.items()}
-    peer = neat_rate(options.neat_generations, seeds[0])
-    batched = numpy_rate(options.generations, seeds[0])
+    peer, batched = (one.evaluations / one.seconds for one in (neat_python, numpy))
 
     print(f"Seeds {seeds}, population {POPULATION}, generations 1 to {options.generations}")
     print(f"neat-python {peer:9,.0f} a second, over {options.neat_generations} generations")

@@ -52,7 +52,9 @@ def tasks():
         for name, (task, populations) in TASKS.items():
             costs = {}
             for population in populations:
-                experiment = sized({"task": task}, population, 1 + 60 // population)
+                experiment = sized(
+                    {"task": task}, population, max(1, populations[-1] // (2 * population))
+                )
                 history = finish(client, experiment).history
                 spent, done = (history[k][-1] - history[k][0] for k in ("seconds", "evaluations"))
                 costs[population] = 1e6 * spent / done
