@@ -95,7 +95,9 @@ class Coordinator:
 
     def _fill_idle_workers(self) -> None:
         """One more run a beat, so that its effect shows before the next."""
-        any(self._start_next(study, self._are_idle) for study in self._in_turn() if study.active)
+        for study in self._in_turn():
+            if study.active and self._start_next(study, self._are_idle):
+                return
 
     def _are_idle(self, task: TaskSettings) -> bool:
         workers, processes = self.dispatcher.scheduler.roster.offering(task)

@@ -101,8 +101,10 @@ class Evolution:
     @property
     def _solved(self) -> bool:
         target = self.plan.settings.stop.fitness
-        best = None if target is None else self.assured_fitness
-        return best is not None and target is not None and best >= target
+        if target is None:
+            return False
+        assured = self.assured_fitness
+        return assured is not None and assured >= target
 
     @property
     def hopeless(self) -> bool:
