@@ -138,7 +138,8 @@ def test_a_worker_with_another_version_is_never_mixed_in_and_the_run_waits(clust
     until(lambda: any(worker["set_aside"] for worker in cluster.client.workers()))
     assert "version was" in json.dumps(cluster.client.workers())
     until(lambda: "version was" in (study.refresh().runs[0].waiting_for or ""))
-    assert study.runs[0].waiting_for.startswith("climb")
+    (why,) = (why for worker in cluster.client.workers() for why in worker["set_aside"].values())
+    assert study.runs[0].waiting_for == f"climb and doesn't fail ({why})"
     reached = study.runs[0].generations
     cluster.add_worker(tasks=["mine:climb"], env=old)
     until(lambda: study.refresh().runs[0].generations > reached + 1)

@@ -21,7 +21,8 @@ def test_compiled_functions_mean_what_their_numpy_bodies_say(shape):
     expected = np.random.default_rng(0).normal(size=shape)
     rows = expected.copy()
     assert numba.njit(use_each)(rows) == use_each(expected) == (True, False)
-    np.testing.assert_allclose(rows, expected, rtol=1e-13)
+    assert (rows[:5] == expected[:5]).all()
+    np.testing.assert_allclose(rows[5:], expected[5:], rtol=1e-13)  # fused, or another library's
 
 
 def test_spread_fills_every_lane():

@@ -143,7 +143,8 @@ def test_the_cookie_reads_and_steers_but_only_from_our_own_page(served):
     assert ask(study + key, "DELETE", **ours).status == 403
     for path in ("/api/studies", "/api/dashboard", f"/api/studies/{served.stored}/extend"):
         assert ask(served.url + path + key, "POST", **ours).status == 403
-    assert ask(study + key, Cookie=cookie.replace("=1", "=9", 1)).status == 401
+    for url in (study + key, f"{served.url}/"):  # the page takes no key, so the signature decides
+        assert ask(url, Cookie=cookie.replace("=1", "=9", 1)).status == 401
     assert ask(f"{served.url}/static/..%2fdesk.py", Cookie=cookie).status == 404
     for path in ("view", "report.html", "report.zip"):
         assert ask(f"{study}/{path}{key}").status == 401
