@@ -37,10 +37,12 @@ def _operand(context: Any, builder: Any, value: Any, kind: Any, wanted: Any) -> 
     if kind == LANES:
         return value
     number = context.cast(builder, value, kind, types.float64)
-    if wanted != LANES:
-        return number
-    first = builder.insert_element(VECTOR(None), number, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+    return repeated(builder, number, VECTOR) if wanted == LANES else number
+
+
+def repeated(builder: Any, number: Any, vector: Any) -> Any:
+    first = builder.insert_element(vector(None), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
 
 
 def _lower(function: Any, kinds: tuple[Any, ...], emit: Callable[..., Any]) -> None:
@@ -72,7 +74,7 @@ type_callable(operator.neg)(lambda _: lambda a: LANES if a == LANES else None)
 _lower(operator.neg, (LANES,), lambda builder, a: builder.fneg(a))
 
 
-def _declare(function: Any, result: Callable[..., Any]) -> None:
+def declare(function: Any, result: Callable[..., Any]) -> None:
     def typer(*kinds: Any) -> Any:
         return result(*kinds)
 
@@ -84,7 +86,7 @@ def lanewise(
     emit: Callable[..., Any], result: Callable[..., Any] = _widest
 ) -> Callable[[Function], Function]:
     def define(function: Function) -> Function:
-        _declare(function, result)
+        declare(function, result)
         _lower(function, (types.VarArg(types.Any),), emit)
         return function
 
@@ -105,7 +107,7 @@ def on_row(emit: Callable[..., Any], result: Callable[..., Any]) -> Callable[[Fu
         return context.get_dummy_value() if signature.return_type == types.none else value
 
     def define(function: Function) -> Function:
-        _declare(function, result)
+        declare(function, result)
         lower_builtin(function, types.VarArg(types.Any))(generate)
         return function
 

@@ -1,15 +1,14 @@
 """Comparing one individual with a block of others, in objectives that may be left to chance."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from cladon.networks.compiled import kernel_part
 from cladon.protocol.table import Array
+from cladon.server.evolution.algorithms.masks import BLOCK, above, below, drawn
 
 ALWAYS = 2**31  # the threshold of an objective that counts in every comparison
-BLOCK = 64  # a constant, so that the compiler turns each loop over a block into vector operations
-BETTER, WORSE = np.int32(1), np.int32(2)
 
 
 class Rivals(NamedTuple):
@@ -26,37 +25,36 @@ class Blocks(NamedTuple):
     ranks: Array  # int32 (blocks, objectives, BLOCK)
     keys: Array  # uint32, the same
 
+    @classmethod
+    def empty(cls, rivals: Rivals, count: int) -> Self:
+        """Memory is taken only as blocks are used."""
+        shape = count, len(rivals.ranks), BLOCK
+        return cls(np.empty(shape, np.int32), np.empty(shape, np.uint32))
+
+
+@kernel_part
+def clear(blocks: Blocks, block: int) -> None:
+    for objective in range(blocks.ranks.shape[1]):
+        for place in range(BLOCK):
+            blocks.ranks[block, objective, place] = -1
+
 
 @kernel_part
 def put(rivals: Rivals, row: int, blocks: Blocks, block: int, place: int) -> None:
-    """A block is filled from place 0 on."""
     for objective in range(len(rivals.ranks)):
-        for other in range(BLOCK if place == 0 else 0):
-            blocks.ranks[block, objective, other] = -1
         blocks.ranks[block, objective, place] = rivals.ranks[objective, row]
         blocks.keys[block, objective, place] = rivals.keys[objective, row]
 
 
 @kernel_part
-def compare(rivals: Rivals, row: int, blocks: Blocks, block: int, verdicts: Array) -> None:
-    """Fill int32 (BLOCK,): BETTER where `row` dominates, WORSE where it is dominated."""
-    for other in range(BLOCK):
-        verdicts[other] = 0
+def compare(rivals: Rivals, row: int, blocks: Blocks, block: int) -> tuple[np.uint64, np.uint64]:
+    """Masks of those whom `row` dominates, and of those who dominate it."""
+    better = worse = np.uint64(0)
     for objective in range(len(rivals.ranks)):
-        own, key = rivals.ranks[objective, row], rivals.keys[objective, row]
-        ranks, keys = blocks.ranks[block, objective], blocks.keys[block, objective]
-        threshold = rivals.thresholds[objective]
-        if threshold == ALWAYS:
-            for other in range(BLOCK):
-                verdicts[other] |= _verdict(own, ranks[other])
-            continue
-        for other in range(BLOCK):
-            draw = np.uint32(key + keys[other])
-            draw = np.uint32((draw ^ draw >> np.uint32(15)) * np.uint32(0x2C1B3C6D))
-            counts = np.uint32(draw >> np.uint32(1)) < threshold
-            verdicts[other] |= _verdict(own, ranks[other]) * counts
-
-
-@kernel_part
-def _verdict(own: int, other: int) -> np.int32:
-    return np.int32((BETTER if own > other else 0) | (WORSE if own < other else 0))
+        own, ranks = rivals.ranks[objective, row], blocks.ranks[block, objective]
+        threshold, counts = rivals.thresholds[objective], ~np.uint64(0)
+        if threshold != ALWAYS:
+            counts = drawn(blocks.keys[block, objective], rivals.keys[objective, row], threshold)
+        better |= below(ranks, own) & counts
+        worse |= above(ranks, own) & counts
+    return better & ~worse, worse & ~better

@@ -7,12 +7,11 @@ from numpy.random import Generator
 from cladon.protocol.table import Array
 from cladon.server.evolution.algorithms.dominance import ALWAYS, Rivals
 from cladon.server.evolution.algorithms.filing import file_in_order
-from cladon.server.evolution.algorithms.peeling import peel
 from cladon.server.evolution.ranks import dense_ranks
 
 # With four or more objectives, moocore's time grows with the number of fronts, which is large in a
 # young population. Filing's grows with their size, which is large in an old one.
-_MANY_OBJECTIVES, _LARGEST_FILED_FRONT = 4, 4096
+_MANY_OBJECTIVES, _LARGEST_FILED_FRONT = 4, 10_000
 
 
 def fronts(scores: Array) -> Array:
@@ -22,7 +21,7 @@ def fronts(scores: Array) -> Array:
     if scores.shape[1] >= _MANY_OBJECTIVES:
         keys = np.zeros(scores.shape[::-1], np.uint32)
         rivals = Rivals(_ranks(scores), keys, np.full(len(keys), ALWAYS, np.uint32))
-        if (front := _filed(rivals, _LARGEST_FILED_FRONT)).min() >= 0:
+        if (front := _filed(rivals, len(scores), _LARGEST_FILED_FRONT)).min() >= 0:
             return front
     return np.asarray(moocore.pareto_rank(-scores), np.int64)
 
@@ -39,9 +38,7 @@ def stochastic_fronts(scores: Array, probabilities: Array, needed: int, rng: Gen
         np.rint(probabilities * ALWAYS).astype(np.uint32),
     )
     front = np.empty(len(scores), np.int64)
-    # It takes two objectives that are left to chance to form a cycle.
-    acyclic = np.count_nonzero(rivals.thresholds < ALWAYS) < 2
-    front[order] = _filed(rivals, len(front)) if acyclic else peel(rivals, min(needed, len(scores)))
+    front[order] = _filed(rivals, needed, len(front))
     return front
 
 
@@ -49,11 +46,10 @@ def _ranks(scores: Array) -> Array:
     return np.array([dense_ranks(values) for values in scores.T], np.int32)
 
 
-def _filed(rivals: Rivals, largest: int) -> Array:
-    """Sorted by the objectives that always count first, nobody dominates an earlier one."""
+def _filed(rivals: Rivals, needed: int, largest: int) -> Array:
     ranks, keys, thresholds = rivals
-    order = np.lexsort(-ranks[np.argsort(thresholds, kind="stable")])
+    order = np.lexsort(-ranks[np.argsort(thresholds < ALWAYS, kind="stable")][::-1])
     front = np.empty(len(order), np.int64)
     in_order = Rivals(ranks.take(order, 1), keys.take(order, 1), thresholds)
-    front[order] = file_in_order(in_order, largest)
+    front[order] = file_in_order(in_order, needed, largest)
     return front

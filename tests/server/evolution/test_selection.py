@@ -7,10 +7,8 @@ from pymoo.operators.survival.rank_and_crowding.metrics import calc_crowding_dis
 from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 
 from cladon.server.evolution.algorithms.crowding import crowding_distance
-from cladon.server.evolution.algorithms.dominance import ALWAYS, Rivals
 from cladon.server.evolution.algorithms.nsga2 import survivors, tournaments
 from cladon.server.evolution.algorithms.pareto import fronts, stochastic_fronts
-from cladon.server.evolution.algorithms.peeling import peel
 
 SEEDS, OBJECTIVES = st.integers(0, 2**32), st.integers(1, 5)
 
@@ -34,22 +32,40 @@ def test_fronts_that_span_many_blocks_are_moocores(levels):
 
 
 def test_a_front_too_large_to_file_is_sorted_all_the_same():
-    leading = np.random.default_rng(0).dirichlet([1] * 4, 5000)
+    leading = np.random.default_rng(0).dirichlet([1] * 4, 10_500)
     front = fronts(np.concatenate([leading, leading[:50] - 1, leading[:9] - 2]))
-    assert front.tolist() == [0] * 5000 + [1] * 50 + [2] * 9
+    assert front.tolist() == [0] * 10_500 + [1] * 50 + [2] * 9
 
 
-@given(SEEDS, st.sampled_from([(0.25,), (0,), (0.9, 1), (1, 0.5)]), st.sampled_from([2, 9, 1000]))
-def test_with_one_chance_objective_filing_gives_the_fronts_of_peeling(seed, chances, levels):
+def fronts_from_all_pairs(scores, probabilities, keys):
+    draws = keys[:, None] + keys
+    draws = ((draws ^ draws >> 15) * np.uint32(0x2C1B3C6D) >> 1) / 2**31
+    better = ((scores[:, None] > scores) & (draws < probabilities)).any(axis=2)
+    dominates, front = better & ~better.T, np.full(len(scores), -1)
+    while (left := front < 0).any():
+        dominators = dominates[left].sum(axis=0)
+        fittest = left & (scores[:, 0] == scores[left, 0].max())
+        free = left & (dominators == 0)
+        front[free | fittest & (dominators == dominators[fittest].min())] = front.max() + 1
+    return front
+
+
+@given(
+    SEEDS,
+    st.lists(st.sampled_from([0, 0.25, 0.5, 0.875, 1]), min_size=1, max_size=4),
+    st.sampled_from([1, 2, 9, 1000]),
+    st.sampled_from([2, 9, 1000]),
+    st.sampled_from([1, 150, 300, 301]),
+)
+def test_fronts_with_chances_are_those_from_all_pairs(seed, chances, fitnesses, levels, needed):
     rng, probabilities = np.random.default_rng(seed), np.array([1, *chances])
-    scores = rng.integers(0, levels, (300, len(probabilities))).astype(float)
-    scores = scores[np.argsort(-scores[:, 0])]
+    scores = rng.integers(0, [fitnesses] + [levels] * len(chances), (300, len(probabilities)))
+    scores = scores[np.argsort(-scores[:, 0])].astype(float)
     keys = np.random.default_rng(seed).integers(0, 2**32, scores.T.shape, np.uint32)
-    rivals = Rivals(
-        scores.T.astype(np.int32, "C"), keys, (probabilities * ALWAYS).astype(np.uint32)
-    )
-    filed = stochastic_fronts(scores, probabilities, 300, np.random.default_rng(seed))
-    assert (filed == peel(rivals, 300)).all()
+    expected = fronts_from_all_pairs(scores, probabilities, keys.T)
+    front = stochastic_fronts(scores, probabilities, needed, np.random.default_rng(seed))
+    spare = np.searchsorted(np.bincount(expected).cumsum(), needed) + 1
+    assert (np.minimum(front, spare) == np.minimum(expected, spare)).all()
 
 
 @given(SEEDS, st.integers(2, 5))
