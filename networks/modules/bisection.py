@@ -90,7 +90,8 @@ def bisect(graphs: Graphs) -> Decomposition:
         zero=np.empty((1, WIDTH)),
     )
     result = Decomposition(np.empty(count), groups.lowest)
-    _bisect(graphs, groups, block, Lanczos(*np.empty((6, largest))), reduced, result.q)
+    lanczos = Lanczos.room_for(0 if largest == dense else largest)
+    _bisect(graphs, groups, block, lanczos, reduced, result.q)
     return result
 
 

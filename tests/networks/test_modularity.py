@@ -49,6 +49,14 @@ def test_modules_are_the_oracles_and_q_is_networkxs(family: str, size: int) -> N
     assert q == pytest.approx(nx.community.modularity(graph, modules, weight=None), abs=1e-12)
 
 
+@pytest.mark.parametrize("room", [0, 15, 100])
+@pytest.mark.parametrize("family", ["random directed", "path", "complete"])
+def test_lanczos_vectors_that_are_not_kept_are_computed_again(monkeypatch, family, room):
+    monkeypatch.setattr("cladon.networks.modules.lanczos.KEPT_ROWS", room)
+    graph = FAMILIES[family](230)
+    assert modularity(graph)[1] == bisection(graph).modules
+
+
 def test_planted_modules_are_found_among_two_thousand_nodes() -> None:
     graph = nx.random_partition_graph([1200, 800], 0.02, 0.0002, seed=0, directed=True)
     assert modularity(graph)[1] == graph.graph["partition"]
