@@ -87,6 +87,12 @@ class WorkerStatus(TypedDict):
     set_aside: dict[str, str]  # why, for each run that no longer uses this worker
 
 
+def with_reason(run: RunStatus, reason: str, *, holds: bool = True) -> RunStatus:
+    """The run with that reason not to be reproducible, or without it."""
+    reasons = sorted({*run["not_reproducible_because"], reason} - (set() if holds else {reason}))
+    return run | {"not_reproducible_because": reasons, "reproducible": not reasons}
+
+
 def queued_run(id: str, treatment: str, replicate: int, seed: int, task: str) -> RunStatus:
     return RunStatus(
         id=id,

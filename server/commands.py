@@ -13,15 +13,24 @@ from cladon.protocol import limits
 from cladon.protocol.errors import InputError, closest, show
 from cladon.protocol.experiment import Experiment, Stop
 from cladon.protocol.plan import replicate_seed
-from cladon.protocol.revision import differences, reached, with_stop
+from cladon.protocol.revision import differences, overran, reached, with_stop
 from cladon.protocol.schema import Document
-from cladon.protocol.status import Phase, RunStatus, StudyStatus, queued_run, study_status
+from cladon.protocol.status import (
+    Phase,
+    RunStatus,
+    StudyStatus,
+    queued_run,
+    study_status,
+    with_reason,
+)
 from cladon.protocol.tasks import TaskSettings, UserTask
 from cladon.server.coordinator import Coordinator
 from cladon.server.store import Store
 from cladon.server.study import Study
 
 log = structlog.get_logger()
+
+_OVERRAN = "it had already gone past the stop that the experiment now has"
 
 
 class Commands:
@@ -95,16 +104,21 @@ class Commands:
     async def extend(self, key: str, stop: Document) -> StudyStatus:
         """Change those keys of `stop`, so that some run goes further."""
         async with self._holding(key, "extended") as study:
-            if not stop:
-                raise InputError(f"Give a new stop: any of {', '.join(Stop.model_fields)}.")
+            if not stop or "stop" in stop:
+                raise InputError(
+                    f"Give the new stop's own keys: any of {', '.join(Stop.model_fields)}."
+                )
             experiment = with_stop(study.experiment, stop)
             stops = await self._stops(study, experiment)
             runs = study.in_phase("finished", "running", "queued", "paused")
+            if not runs:
+                raise InputError("No run would go on: each was cancelled or has failed.")
             held_back = [reached(stops[run["treatment"]], run) for run in runs]
             if all(held_back):
                 keys = " or ".join(sorted({f"stop.{key}" for keys in held_back for key in keys}))
-                why = f"each has reached {keys}" if keys else "each was cancelled or has failed"
-                raise InputError(f"No run would go on: {why}. Raise that limit, or lift it.")
+                raise InputError(
+                    f"No run would go on: each has reached {keys}. Raise that limit, or lift it."
+                )
             await self._revise(study, experiment)
         return study.status()
 
@@ -128,15 +142,23 @@ class Commands:
     async def _revise(self, study: Study, experiment: Experiment) -> None:
         stops = await self._stops(study, experiment)
         await self._coordinator.halt(study, "queued")
-        again: list[RunStatus] = [
-            run | {"status": "queued", "metrics": {}}
-            for run in study.in_phase("finished")
-            if not reached(stops[run["treatment"]], run)
-        ]
-        self._check_room(len(again))
-        await self._store.call(Store.revise, study.id, experiment, again)
+        changed = []
+        for run in study.in_phase("finished"):
+            if (revised := await self._under(stops[run["treatment"]], run)) != run:
+                changed.append(revised)
+        self._check_room(sum(run["status"] == "queued" for run in changed))
+        await self._store.call(Store.revise, study.id, experiment, changed)
         study.experiment = experiment
-        study.line_up(again)
+        study.line_up(changed)
+
+    async def _under(self, stop: Stop, run: RunStatus) -> RunStatus:
+        """A finished run goes on, unless it has reached that stop too."""
+        if not reached(stop, run):
+            return with_reason(run, _OVERRAN, holds=False) | {"status": "queued", "metrics": {}}
+        plan = await self._store.call(Store.plan, run["id"])
+        return with_reason(
+            run, _OVERRAN, holds=bool(plan and overran(stop, plan.settings.stop, run))
+        )
 
     async def _stops(self, study: Study, experiment: Experiment) -> dict[str, Stop]:
         """Each treatment's stop, with the defaults of the task as its runs knew it."""

@@ -8,9 +8,11 @@ from typing import TypeAlias
 
 from cladon.networks.champions import champion_document
 from cladon.protocol import limits
+from cladon.protocol.experiment import Stop
 from cladon.protocol.messages import Done, JobKind
 from cladon.protocol.plan import Plan
-from cladon.protocol.status import RunStatus
+from cladon.protocol.revision import overran
+from cladon.protocol.status import RunStatus, with_reason
 from cladon.protocol.table import Array, Table
 from cladon.server import checkpoint
 from cladon.server.dispatch.order import Answered, Blamed
@@ -28,7 +30,8 @@ class RunFailedError(Exception):
 
 
 class Progress:
-    def __init__(self, plan: Plan, saved: bytes | None, status: RunStatus) -> None:
+    def __init__(self, plan: Plan, saved: bytes | None, status: RunStatus, earlier: Stop) -> None:
+        """`earlier` is the stop under which the checkpoint was saved."""
         state, samples = checkpoint.load(saved) if saved else (None, None)
         self.plan, self._status = plan, status.copy()
         if state and not status["error"]:
@@ -39,6 +42,9 @@ class Progress:
         self._arrays: dict[str, Array] = {}
         self._ending = self._finalized = False
         self._retrospect: Retrospect  # once it is ending
+        stop = plan.settings.stop
+        if state and (self._evolution.bent_by(earlier) or overran(stop, earlier, status)):
+            self._spoil("an earlier stop changed its course")
         self._record(self._evolution.catch_up(), status["seconds"])
         if plan.settings.algorithm.steps_in_flight is None:
             self._spoil("steady state without lag takes results in the order of their arrival")
@@ -107,15 +113,13 @@ class Progress:
         return jobs
 
     def _spoil(self, reason: str) -> None:
-        reasons = {*self._status["not_reproducible_because"], reason}
-        self._status["not_reproducible_because"] = sorted(reasons)
-        self._status["reproducible"] = False
+        self._status = with_reason(self._status, reason)
 
     def status(self, seconds: float, platforms: set[str]) -> RunStatus:
-        evolution, state, status = self._evolution, self._evolution.state, self._status
-        status["platforms"] = sorted({*status["platforms"], *platforms})
-        if len(status["platforms"]) > 1:
+        self._status["platforms"] = sorted({*self._status["platforms"], *platforms})
+        if len(self._status["platforms"]) > 1:
             self._spoil("its workers ran on different platforms")
+        evolution, state, status = self._evolution, self._evolution.state, self._status
         if self.plan.task.noisy:
             status["assured_fitness"] = evolution.assured_fitness
         limit = self.plan.settings.stop.seconds

@@ -92,6 +92,7 @@ class Run:
         plan = await self._store.call(Store.plan, id) or await self._make_plan()
         if plan is None:
             return self._halted_as or "queued"
+        earlier = plan.settings.stop
         stop = self._experiment.settings(self.stored["treatment"], plan.task).stop
         settings = plan.settings.model_copy(update={"stop": stop})  # all that may have changed
         plan = Plan(settings=settings, task=plan.task, seed=plan.seed)
@@ -99,7 +100,8 @@ class Run:
         saved = await self._store.call(Store.state, id)
         if self.stored["evaluations"] and self.stored["best_fitness"] is None:
             saved = None  # its whole first population failed, so another try starts afresh
-        self._progress = progress = await asyncio.to_thread(Progress, plan, saved, self.stored)
+        progress = await asyncio.to_thread(Progress, plan, saved, self.stored, earlier)
+        self._progress = progress
 
         self._order.control = progress.champion
         mail: list[Answered | Blamed] = []

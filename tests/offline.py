@@ -42,6 +42,7 @@ class Offline:
         """To the end. With `chaos`, results come shuffled and split, and restarts lose some."""
         loop = NoisyEvolution if self.plan.task.noisy else Evolution
         evolution, out = loop(self.plan, state), []
+        self.generations += evolution.catch_up()
         while not (evolution.finished or evolution.hopeless):
             for rows in evolution.ask(processes=3):
                 self.asked.append(rows)

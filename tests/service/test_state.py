@@ -41,7 +41,30 @@ def test_an_extended_run_is_the_one_that_had_the_later_stop_all_along(calm):
     (run,), expected = study.wait().runs, calm.run(logged(8))
     assert (run.status, run.evaluations, run.digest) == ("finished", 108, expected.digest)
     assert run.history["best_fitness"].tolist() == expected.history["best_fitness"].tolist()
-    assert run.settings.stop.generations == 8
+    assert (run.settings.stop.generations, run.reproducible) == (8, True)
+
+
+@pytest.mark.parametrize(("generations", "reproducible"), [(5, True), (7, False)])
+def test_a_noisy_run_extended_from_between_contests_is_not_reproducible(
+    calm, generations, reproducible
+):
+    experiment = {"task": {"name": "Dice", "noisy": True}, "algorithm": {"population": 12}}
+    study = calm.client.submit(experiment, stop={"generations": generations}).wait()
+    (run,) = study.extend(generations=12).wait().runs
+    fresh = calm.run(experiment, stop={"generations": 12})
+    assert run.reproducible == (run.evaluations == fresh.evaluations) == reproducible
+
+
+def test_a_run_is_not_reproducible_while_its_experiment_stops_short_of_it(calm):
+    study = calm.client.submit(logged(6)).wait()
+    (run,) = study.revise(logged(2)).wait().runs
+    assert (run.generations, run.reproducible) == (6, False)
+    assert "gone past the stop" in run.not_reproducible_because[0]
+    assert study.revise(logged(6)).runs[0].reproducible
+    lowered = logged(6) | {"stop": {"generations": 6, "fitness": run.best_fitness - 1}}
+    assert not study.revise(lowered).runs[0].reproducible
+    (run,) = study.revise(logged(8)).wait().runs
+    assert (run.digest, run.reproducible) == (calm.run(logged(8)).digest, True)
 
 
 @pytest.mark.parametrize("lag", [3, None])
@@ -72,6 +95,8 @@ def test_only_the_stop_of_a_study_can_change(calm):
         study.revise(logged(4, population=13))
     with pytest.raises(cladon.InputError, match='Did you mean "generations"'):
         study.extend(generation=4)
+    with pytest.raises(cladon.InputError, match="the new stop's own keys"):
+        study.extend(stop={"generations": 4})
     assert study.revise(logged(4)).wait().runs[0].generations == 4
 
 
