@@ -12,7 +12,7 @@ from cladon.protocol.table import Table
 VERSION = 1
 
 JobKind: TypeAlias = Literal["describe", "evaluate", "measure", "finalize"]
-Cause: TypeAlias = Literal["error", "crash", "timeout", "memory", "setup", "mismatch"]
+Cause: TypeAlias = Literal["error", "crash", "timeout", "memory", "setup", "input", "mismatch"]
 
 Label = Annotated[str, Field(max_length=300)]
 Leases = Annotated[list[int], Field(max_length=limits.QUEUED_MESSAGES)]

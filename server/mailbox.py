@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 
 from cladon.protocol import limits
+from cladon.protocol.errors import InputError
 from cladon.server.dispatch.order import Answered, Blamed, Delivery, Unservable
 from cladon.server.progress import RunFailedError
 
@@ -42,6 +43,7 @@ class Mailbox:
         while not self._queue.empty():
             delivery = self._queue.get_nowait()
             if isinstance(delivery, Unservable):
-                raise RunFailedError(f"No worker can run this task:\n{delivery.error}")
+                failure = InputError if delivery.bad_input else RunFailedError
+                raise failure(f"No worker can run this task:\n{delivery.error}")
             mail.append(delivery)
         return mail

@@ -51,11 +51,11 @@ class Blame:
     def failed(
         self, order: Order, work: Work, worker: Worker, cause: Cause, error: str, now: float
     ) -> None:
-        size = len(work.rows)
+        size, order.refused = len(work.rows), cause == "input"
         if work.control_for:
             order.retry(work)
             self._strike(order, worker.id, error, now)
-        elif cause in ("setup", "mismatch") or (cause == "memory" and size == 1):
+        elif cause in ("setup", "input", "mismatch") or (cause == "memory" and size == 1):
             order.retry(work)
             order.patient |= cause == "mismatch"
             self._set_aside(order, worker.id, error, now)
@@ -78,7 +78,8 @@ class Blame:
             if order.set_aside and not self._roster.suitable(order)[0]:
                 waits = order.patient and self._timeout is not None
                 if not waits and now >= self._expecting_until:
-                    order.deliver(Unservable(next(reversed(order.set_aside.values()))))
+                    error = next(reversed(order.set_aside.values()))
+                    order.deliver(Unservable(error, order.refused))
                     continue
             if self._timeout and now - order.set_aside_at > _TIMEOUTS_ASIDE * self._timeout:
                 order.set_aside.clear()

@@ -34,6 +34,7 @@ class Unservable(NamedTuple):
     """No worker that offers the task can set it up."""
 
     error: str
+    bad_input: bool
 
 
 Delivery = Answered | Blamed | Unservable
@@ -88,6 +89,7 @@ class Order:
     strikes: Counter[bytes] = field(default_factory=Counter)  # in a row, on sound genomes
     set_aside: dict[bytes, str] = field(default_factory=dict)
     set_aside_at: float = 0.0
+    refused: bool = False  # the last worker to fail found the task's options wrong
 
     def follow(self, plan: Plan) -> None:
         """Called by the run, so that a plan that can't be laid out fails that run alone."""

@@ -154,7 +154,7 @@ def test_a_task_that_no_worker_can_set_up_is_reported():
     join(scheduler, "a")
     _, mail = place(scheduler, 5)
     drain(scheduler, lambda _, job: Failed(lease=job.lease, cause="setup", error="no data"))
-    assert mail == [Unservable("no data")]
+    assert mail == [Unservable("no data", bad_input=False)]
 
 
 @pytest.mark.parametrize("cost", [1e-5, 0.003, 2.0])
