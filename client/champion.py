@@ -34,6 +34,13 @@ if TYPE_CHECKING:
 SUFFIXES = (".json", ".onnx", ".pt2", ".pt", ".graphml")
 
 
+def require_writer(suffix: str) -> None:
+    if suffix == ".onnx":
+        require("onnx", "Writing ONNX")
+    elif suffix in (".pt2", ".pt"):
+        require("torch", f"Writing {suffix}")
+
+
 class Exportable(ABC):
     @abstractmethod
     def to_document(self) -> NetworkDocument: ...
@@ -59,11 +66,11 @@ class Exportable(ABC):
         suffix = Path(path).suffix.lower()
         if suffix not in SUFFIXES:
             raise InputError(f"{path}: a network's file must end in one of {', '.join(SUFFIXES)}.")
+        require_writer(suffix)
         with replacing(path) as file:
             if suffix == ".json":
                 file.write(json.dumps(self.to_document(), allow_nan=False, indent=1).encode())
             elif suffix == ".onnx":
-                require("onnx", "Writing ONNX")
                 from cladon.networks.export.to_onnx import to_onnx
 
                 file.write(to_onnx(self._circuit(), float64).SerializeToString())

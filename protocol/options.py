@@ -3,7 +3,8 @@
 import inspect
 from collections.abc import Callable, Collection, Mapping
 
-from cladon.protocol.errors import InputError, suggest
+from cladon.protocol.errors import InputError, closest, suggest
+from cladon.protocol.experiment import Experiment
 
 
 def check_options(
@@ -24,6 +25,8 @@ def check_options(
     for key in options:
         if key not in named and not takes_any:
             fix = suggest(key, named) if named else f"{who} takes no options."
+            if key in Experiment.model_fields and not closest(key, named):
+                fix = f"It belongs {Experiment.place()}."
             raise InputError(f"{path}.{key} is not a setting. {fix}")
     for name, parameter in named.items():
         if parameter.default is parameter.empty and name not in options:

@@ -23,18 +23,18 @@ Source: TypeAlias = (
 def read_experiment(source: Source, **changes: object) -> Experiment:
     """The experiment in `source`, with `changes` replacing its top-level keys.
 
+    A `task` without a name sets options of the experiment's own.
     A name that may be a plugin's passes, as it is the coordinator that must have the plugin.
     """
     if isinstance(source, Experiment):
         source = source.model_dump(exclude_unset=True)
     elif name := task_name(source):
-        options = changes.pop("task", {})
-        if not isinstance(options, Mapping):
+        if not isinstance(options := changes.pop("task", {}), Mapping):
             raise InputError(f"task must be a dict of {name}'s options, not {show(options)}.")
         source = {"task": {"name": name, **options}}
     changes = _with_networks(changes, Path())
     if isinstance(source, Mapping):
-        return _check(_with_networks(source, Path()) | changes)
+        return _check(_changed(source, Path(), changes))
     if callable(source):
         raise InputError(
             f"{getattr(source, '__name__', 'That')} isn't a task yet. Put"
@@ -45,8 +45,7 @@ def read_experiment(source: Source, **changes: object) -> Experiment:
             f"An experiment is a task, a file's path or a dict, not {type(source).__name__}."
         )
     with naming(source):
-        written = {k: v for k, v in _read_file(Path(source)).items() if k not in changes}
-        return _check(_with_networks(written, Path(source).parent) | changes)
+        return _check(_changed(_read_file(Path(source)), Path(source).parent, changes))
 
 
 def read_runnable(source: Source, **changes: object) -> Experiment:
@@ -61,6 +60,17 @@ def task_name(value: object) -> str | None:
     """The name of a `@cladon.task` or a `cladon.Task`, which is all that experiments hold of it."""
     name = getattr(value, "task_name", None)
     return name if callable(value) and isinstance(name, str) else None
+
+
+def _changed(
+    document: Mapping[str, object], folder: Path, changes: Mapping[str, object]
+) -> dict[str, object]:
+    kept = {key: value for key, value in document.items() if key not in changes}
+    changed = _with_networks(kept, folder) | dict(changes)
+    task, options = document.get("task"), changes.get("task")
+    if task and isinstance(options, Mapping) and "name" not in options:
+        changed["task"] = {**(task if isinstance(task, Mapping) else {"name": task}), **options}
+    return changed
 
 
 def _with_networks(document: Mapping[str, object], folder: Path) -> dict[str, object]:

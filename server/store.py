@@ -114,9 +114,8 @@ class Store(Database):
         if not ids:
             raise NotFoundError(f"No study has the id or name {show(key)}.")
         if key not in ids and len(ids) > 1:
-            raise InputError(
-                f"{len(ids)} studies are called {show(key)}. Use an id: {', '.join(ids[-5:])}."
-            )
+            some = ", ".join(["..."] * (len(ids) > 5) + ids[-5:])
+            raise InputError(f"{len(ids)} studies are called {show(key)}. Use an id: {some}.")
         return key if key in ids else ids[0]
 
     def study(self, id: str) -> StudyStatus:

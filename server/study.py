@@ -92,10 +92,9 @@ class Study:
                 for treatment in (self.runs[active]["treatment"] for active in self.active)
                 if self.tasks[treatment].wanted == task.wanted
             ]
-            room = len(rivals) < 2 or sum(rivals) < 4 * processes(task)
-            if processes(task) and (
-                room or (idle and len(rivals) < processes(task) and idle(task))
-            ):
+            count = processes(task)
+            room = len(rivals) < 2 or sum(rivals) < 4 * count
+            if count and (room or (idle and len(rivals) < count and idle(task))):
                 self._queued[run["treatment"]].popleft()
                 return run
         return None

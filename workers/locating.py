@@ -16,7 +16,9 @@ IMPORTING = "CLADON_IMPORTING"  # the module that is being imported for its task
 def import_users(module: str, option: str) -> ModuleType:
     """A module named on the command line, which may lie in the working folder."""
     if not all(part.isidentifier() for part in module.split(".")) or module.endswith(".py"):
-        example = option.partition(" ")[0] + " " + (Path(module).stem or "my_module")
+        parts = [*Path(module).parts[:-1], Path(module).stem or "my_module"]
+        dotted = ".".join(parts) if all(map(str.isidentifier, parts)) else parts[-1]
+        example = f"{option.partition(' ')[0]} {dotted}"
         raise InputError(f"{option}: give a module's name, as for import. Perhaps {example}.")
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
@@ -41,5 +43,6 @@ def tasks_at(location: str) -> list[object]:
         return [task for key, task in tasks.items() if not key.startswith("_")]
     if name not in tasks:
         fix = f"It has: {', '.join(tasks)}." if tasks else "Is @cladon.task(...) above it?"
-        raise InputError(f"--task {location}: {path} has no task called {name}. {fix}")
+        loaded = members.get("__file__") or path  # it may not be the module that was meant
+        raise InputError(f"--task {location}: {loaded} has no task called {name}. {fix}")
     return [tasks[name]]

@@ -1,5 +1,6 @@
 """Checking what a user's task returns for one network."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ class BadResultError(CladonError):
 def number(value: object, what: str) -> float:
     real = value if isinstance(value, float) else real_number(value, what)
     if not -limits.SCORE <= real <= limits.SCORE:
-        raise BadResultError(f"The task returned {real} as its {what}: it must be finite.")
+        bound = f"within ±{limits.SCORE:g}" if math.isfinite(real) else "finite"
+        raise BadResultError(f"The task returned {real} as its {what}: it must be {bound}.")
     return real
 
 
@@ -39,7 +41,9 @@ def real_number(value: Any, what: str) -> float:
 def behavior_vector(behavior: Any) -> Array:
     vector = np.ravel([] if behavior is None else behavior)
     if vector.dtype.kind not in "biuf" or not (abs(vector.astype(float)) <= limits.SCORE).all():
-        raise BadResultError("The task's behavior must hold only bools or finite numbers.")
+        raise BadResultError(
+            f"The task's behavior must hold only bools or finite numbers within ±{limits.SCORE:g}."
+        )
     return vector
 
 

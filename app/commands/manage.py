@@ -22,7 +22,10 @@ def resume(study: StudyKey, connect: Connect, as_json: Json = False) -> None:
     from cladon import front_door
     from cladon.terminal import outcome
 
-    outcome.print_study(front_door.connect(connect).study(study).resume(), as_json=as_json)
+    resumed = front_door.connect(connect).study(study).resume()
+    outcome.print_study(resumed, as_json=as_json)
+    if resumed.status == "finished":
+        outcome.say("It has reached its stop. To go further, use cladon extend.", stderr=True)
 
 
 def cancel(study: StudyKey, connect: Connect, as_json: Json = False) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cladon.analysis.spreadsheet import as_csv
 from cladon.analysis.wording import counted
-from cladon.client.champion import SUFFIXES, load
+from cladon.client.champion import SUFFIXES, load, require_writer
 from cladon.client.results import fittest, histories
 from cladon.protocol import limits
 from cladon.protocol.errors import InputError
@@ -26,6 +26,7 @@ def export(
     for file in files:
         if file.suffix.lower() not in (*SUFFIXES, ".csv"):
             raise InputError(f"{file} must end in one of {', '.join(SUFFIXES)} or .csv.")
+        require_writer(file.suffix.lower())
         if file.suffix.lower() == ".json" and file.exists() and not _holds_network(file):
             raise InputError(f"{file} holds something other than a network. Use another name.")
     if _holds_network(source):

@@ -13,6 +13,7 @@ from rich.text import Text
 from cladon.analysis.wording import printable
 from cladon.client.results import Run, Study
 from cladon.protocol.status import StudySummary, WorkerStatus
+from cladon.workers.tasks import BUILT_IN
 
 _LISTED_RUNS = 12
 _COLORS = {
@@ -105,7 +106,7 @@ def workers_table(workers: Iterable[WorkerStatus]) -> Table:
 def remarks(study: Study) -> list[Text]:
     """What the table can't say: what runs wait for, and each distinct failure."""
     wanted = sorted({run.waiting_for for run in study.runs if run.waiting_for})
-    lines = [plain(f"Waiting for a worker that offers {task}.", "yellow") for task in wanted]
+    lines = [plain(_waiting_for(task), "yellow") for task in wanted]
     shown: set[str] = set()
     for run in study.runs:
         if run.error and run.error not in shown and len(shown) < 3:
@@ -116,6 +117,12 @@ def remarks(study: Study) -> list[Text]:
             lines.append(plain(f"{run.treatment} #{run.replicate} {what}: {run.error}", "red"))
     reasons = sorted({reason for run in study.runs for reason in run.not_reproducible_because})
     return lines + [plain(f"Not reproducible from its seed: {why}.", "dim") for why in reasons]
+
+
+def _waiting_for(task: str) -> str:
+    extra = BUILT_IN[task].extra if task in BUILT_IN else None
+    needs = f" It needs the {extra} extra." if extra else ""
+    return f"Waiting for a worker that offers {task}.{needs}"
 
 
 def _table(*headers: str) -> Table:

@@ -1,8 +1,8 @@
 """The leading eigenvector of one large group's modularity matrix, which is never formed.
 
 Lanczos vectors aren't reorthogonalised. Lost orthogonality only repeats eigenvalues that have
-converged, which a projection of the start vector doesn't mind. The vectors that there is no room to
-keep are computed again to assemble the eigenvector, so memory stays linear in the size of the group.
+converged, which a projection of the start vector doesn't mind. Vectors that there is no room to
+keep are computed again to assemble the eigenvector, so memory stays linear in the group's size.
 """
 
 from typing import NamedTuple, Self
@@ -37,7 +37,8 @@ class Lanczos(NamedTuple):
         rows = -(-size // WIDTH)
         vectors = min(KEPT_ROWS, MOST_STEPS * rows) + (1 + _IN_USE) * rows
         room = empty_rows(3 * rows + vectors + 1)
-        return cls(*room[: 3 * rows].reshape(3, rows, WIDTH), room[3 * rows : -1], room[-1:])
+        out_degree, in_degree, diagonal = room[: 3 * rows].reshape(3, rows, WIDTH)
+        return cls(out_degree, in_degree, diagonal, room[3 * rows : -1], room[-1:])
 
 
 @kernel_part

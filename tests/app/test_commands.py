@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 import cladon
+from cladon.results.exporting import export
 from tests.cluster import CLADON, ROOT, alive, command, until
 
 EXPERIMENT = """
@@ -97,6 +98,8 @@ def test_a_failed_run_exits_with_1_and_shows_the_tasks_traceback(tmp_path):
         ("[algorithm]\npopulaton = 5\n[task]\nname = 'retina'", ["run", "x.toml"], "x.toml: algo"),
         ("task = 'retna'", ["run", "x.toml", "--workers", 1], 'Did you mean "retina"?'),
         ("task = 'T'", ["run", "x.toml", "--task", "nowhere:T"], "No module named 'nowhere'"),
+        ("task = 'T'", ["run", "x.toml", "--task", "sub/own.py:T"], "Perhaps --task sub.own."),
+        ("task = 'T'", ["run", "x.toml", "--task", "json:T"], "__init__.py has no task called T"),
         ("task = 'retina'", ["run", "x.toml", "--state", "x.toml"], "can't be a state folder"),
         ("", ["run", "y.toml"], "y.toml: can't be read: No such file"),
         ("", ["status", "--connect", "nowhere"], "writes DIR/client.json"),
@@ -164,9 +167,33 @@ def test_an_example_is_copied_but_never_over_a_users_file(tmp_path):
     assert (tmp_path / "retina.toml").read_text() == "edited"
 
 
-def test_a_mistake_that_only_a_workers_task_shows_exits_with_2(tmp_path, service):
-    path = tmp_path / "modules.toml"
-    path.write_text('task = "Dice"\nobjectives = [{ name = "user-modularity", modules = [[5]] }]')
-    result = command("submit", path, "--wait", "--connect", service.state)
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            'task = "Dice"\nobjectives = [{ name = "user-modularity", modules = [[5]] }]',
+            "names neuron 5, but the task's inputs number 2",
+        ),
+        ('[task]\nname = "gym"\nenv = "Cartpole-v1"', 'Did you mean "CartPole-v1"?'),
+    ],
+)
+def test_a_mistake_that_only_a_workers_task_shows_exits_with_2(tmp_path, service, text, message):
+    (tmp_path / "x.toml").write_text(text)
+    result = command("submit", tmp_path / "x.toml", "--wait", "--connect", service.state)
     assert result.returncode == 2
-    assert "names neuron 5, but the task's inputs number 2" in result.stdout
+    assert message in result.stdout
+
+
+def test_a_key_that_strayed_into_a_tasks_options_is_bad_input(tmp_path):
+    plain = cladon.task(inputs=1, outputs=1, name="plain")(lambda net: 0)
+    with pytest.raises(cladon.InputError, match=r"task\.objectives .* belongs at the top"):
+        cladon.run(plain, task={"objectives": []}, state=tmp_path, workers=1)
+
+
+def test_an_export_that_lacks_a_library_writes_nothing(tmp_path, monkeypatch, service):
+    service.run({"task": "Dice"}, stop={"generations": 0}).network.save(tmp_path / "a.json")
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    files = [tmp_path / "b.json", tmp_path / "b.onnx"]
+    with pytest.raises(cladon.InputError, match="needs onnx"):
+        list(export(tmp_path / "a.json", files, None, None, None, float64=False))
+    assert [path.name for path in tmp_path.iterdir()] == ["a.json"]

@@ -187,3 +187,14 @@ def test_behaviour_vectors_count_towards_a_checkpoint(behavior):
     )
     with pytest.raises(InputError, match="too large to save"):
         experiment.settings("default", task).check_bulk(task)
+
+
+@pytest.mark.parametrize("task", ["gym", {"name": "gym", "env": "Acrobot-v1", "max_steps": 9}])
+def test_a_task_without_a_name_sets_options_of_the_experiments_own(tmp_path, task):
+    (tmp_path / "x.json").write_text(json.dumps({"task": task}))
+    for source in ({"task": task}, tmp_path / "x.json"):
+        own, changed, other = (
+            read_experiment(source, **changes).task_of("default")
+            for changes in ({}, {"task": {"max_steps": 5}}, {"task": {"name": "retina"}})
+        )
+        assert (changed.env, changed.max_steps, other) == (own.env, 5, Retina())

@@ -9,6 +9,7 @@ from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 from cladon.server.evolution.algorithms.crowding import crowding_distance
 from cladon.server.evolution.algorithms.nsga2 import survivors, tournaments
 from cladon.server.evolution.algorithms.pareto import fronts, stochastic_fronts
+from tests.oracles.fronts import fronts_from_all_pairs
 
 SEEDS, OBJECTIVES = st.integers(0, 2**32), st.integers(1, 5)
 
@@ -35,19 +36,6 @@ def test_a_front_too_large_to_file_is_sorted_all_the_same():
     leading = np.random.default_rng(0).dirichlet([1] * 4, 10_500)
     front = fronts(np.concatenate([leading, leading[:50] - 1, leading[:9] - 2]))
     assert front.tolist() == [0] * 10_500 + [1] * 50 + [2] * 9
-
-
-def fronts_from_all_pairs(scores, probabilities, keys):
-    draws = keys[:, None] + keys
-    draws = ((draws ^ draws >> 15) * np.uint32(0x2C1B3C6D) >> 1) / 2**31
-    better = ((scores[:, None] > scores) & (draws < probabilities)).any(axis=2)
-    dominates, front = better & ~better.T, np.full(len(scores), -1)
-    while (left := front < 0).any():
-        dominators = dominates[left].sum(axis=0)
-        fittest = left & (scores[:, 0] == scores[left, 0].max())
-        free = left & (dominators == 0)
-        front[free | fittest & (dominators == dominators[fittest].min())] = front.max() + 1
-    return front
 
 
 @given(
