@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cladon.networks.compiled import kernel, kernel_part
+from cladon.networks.compiled import kernel, kernel_part, unsigned
 from cladon.protocol.table import Array, Table
 
 
@@ -33,16 +33,21 @@ def _distance(genes: Genes, a: int, b: int, weight_coefficient: float) -> float:
     j, j_stop = genes.link_offsets[b], genes.link_offsets[b + 1]
     unlike, matching, difference = i_stop - i + j_stop - j, 0, 0.0
     while i < i_stop and j < j_stop:
-        own, other = genes.innovation[i], genes.innovation[j]
-        if own == other:
+        own, other = genes.innovation[unsigned(i)], genes.innovation[unsigned(j)]
+        if own == other:  # as most are, which the processor can foresee
             matching += 1
-            difference += abs(genes.weight[i] - genes.weight[j])
-        i, j = i + (own <= other), j + (own >= other)
+            difference += abs(genes.weight[unsigned(i)] - genes.weight[unsigned(j)])
+            i, j = i + 1, j + 1
+        else:
+            i, j = i + (own < other), j + (own > other)
     i, j = genes.node_offsets[a], genes.node_offsets[b]
     while i < genes.node_offsets[a + 1] and j < genes.node_offsets[b + 1]:
-        own, other = genes.node[i], genes.node[j]
-        unlike += own == other and genes.function[i] != genes.function[j]
-        i, j = i + (own <= other), j + (own >= other)
+        own, other = genes.node[unsigned(i)], genes.node[unsigned(j)]
+        if own == other:
+            unlike += genes.function[unsigned(i)] != genes.function[unsigned(j)]
+            i, j = i + 1, j + 1
+        else:
+            i, j = i + (own < other), j + (own > other)
     return float(unlike - 2 * matching + weight_coefficient * difference / max(matching, 1))
 
 
