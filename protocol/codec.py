@@ -37,7 +37,8 @@ def unpack(packed: bytes) -> Any:
 
 def _encode(value: object) -> object:
     if isinstance(value, np.ndarray):
-        return {"$array": value.tobytes(), "dtype": value.dtype.str, "shape": value.shape}
+        data = np.ascontiguousarray(value).data
+        return {"$array": data, "dtype": value.dtype.str, "shape": value.shape}
     if isinstance(value, Table):
         return {"$table": value.columns, "offsets": value.offsets}
     raise TypeError(f"{type(value).__name__} can't be packed")

@@ -131,7 +131,8 @@ class Run:
             unsaved = unsaved or bool(mail)
             if unsaved and now - saved_at >= limits.CHECKPOINT_SECONDS:
                 await self._save("running")
-                saved_at, unsaved = now, False
+                # From the end, or a run whose saving takes seconds would do little else.
+                saved_at, unsaved = time.monotonic(), False
             mail = await self._mailbox.collect()
 
     async def _make_plan(self) -> Plan | None:

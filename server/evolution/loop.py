@@ -176,7 +176,8 @@ class Evolution:
         population = self.state.population.only(["id", "fitness", *self.genome_columns])
         digest = hashlib.sha256()
         for name, array in sorted((population.columns | population.offsets).items()):
-            digest.update(name.encode() + array.tobytes())
+            digest.update(name.encode())
+            digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
     def _breed_while_room(self, processes: int) -> None:
