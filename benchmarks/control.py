@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks.rig import service
+from benchmarks.rig import finish, service
 
 
 def main():
@@ -16,7 +16,7 @@ def main():
         for env in options.envs:
             for seed in range(1, options.seeds + 1):
                 experiment = {"task": {"name": "gym", "env": env}, "objectives": options.objective}
-                (run,) = client.submit(experiment, seed=seed).wait().runs
+                run = finish(client, experiment, seed=seed)
                 print(
                     f"{env} seed {seed}: {run.metrics['mean_return']:.0f} (confirmed at"
                     f" {run.best_fitness:.0f}) after {run.generations} generations and"

@@ -15,7 +15,7 @@ from statistics import median
 import numpy as np
 import torch
 
-from benchmarks.rig import peak_megabytes, pin, record, service
+from benchmarks.rig import finish, peak_megabytes, pin, record, service
 from cladon.networks.arrays import query
 from cladon.networks.development import development
 from cladon.networks.images import THRESHOLD
@@ -102,8 +102,7 @@ def worker_megabytes(substrate):
     task = {"name": "mnist", "substrate": substrate}
     with service() as (client, launcher):
         experiment = {"task": task, "algorithm": {"population": 16}, "stop": {"generations": 0}}
-        (run,) = client.submit(experiment).wait().runs
-        assert run.status == "finished", run.error
+        finish(client, experiment)
         return peak_megabytes(launcher.children["worker"])
 
 

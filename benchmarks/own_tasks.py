@@ -17,7 +17,7 @@ import psutil
 
 from benchmarks import problems
 from benchmarks.neat_peer import POLE, neat_config
-from benchmarks.rig import pin, record, service
+from benchmarks.rig import finish, pin, record, service
 
 BALANCED, TEST_EPISODES, PEER_EPISODES = 475, 100, 5
 XOR_BUDGET, CLASSIFICATION_BUDGET, POLE_GENERATIONS = 45_000, 15_000, 100
@@ -45,9 +45,8 @@ class Clock:
 
 def cladon_run(client, task, seed, goal=None, **changes):
     clock = Clock()
-    (run,) = client.submit(task, seed=seed, **changes).wait().runs
+    run = finish(client, task, seed=seed, **changes)
     seconds = clock.read()
-    assert run.status == "finished", run.error
     solved = run.metrics["mean_return"] >= BALANCED if goal is None else run.best_fitness >= goal
     return Outcome(solved, run.evaluations, *seconds), run
 

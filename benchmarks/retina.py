@@ -14,7 +14,7 @@ import threadpoolctl
 
 from benchmarks import numpy_peer
 from benchmarks.neat_peer import neat_config
-from benchmarks.rig import peak_megabytes, pin, record, service
+from benchmarks.rig import finish, peak_megabytes, pin, record, service
 from cladon.workers.tasks.retina import MODULAR_TARGETS, PATTERNS
 
 POPULATION = 1000
@@ -25,10 +25,8 @@ def cladon_rate(client, objectives, generations, seed):
     """From submission to the stored result. Generation 0 takes its time but isn't counted."""
     experiment = {"task": "retina", "objectives": objectives, "stop": {"generations": generations}}
     started = time.perf_counter()
-    (run,) = client.submit(experiment, seed=seed, algorithm={"population": POPULATION}).wait().runs
-    seconds = time.perf_counter() - started
-    assert (run.status, run.failed_evaluations) == ("finished", 0), run.error
-    return (run.evaluations - POPULATION) / seconds
+    run = finish(client, experiment, seed=seed, algorithm={"population": POPULATION})
+    return (run.evaluations - POPULATION) / (time.perf_counter() - started)
 
 
 def neat_generations(seed):

@@ -34,6 +34,12 @@ def service(workers=1, tasks=()):
         yield cladon.connect(state), launcher
 
 
+def finish(client, experiment, **changes):
+    (run,) = client.submit(experiment, **changes).wait().runs
+    assert (run.status, run.failed_evaluations) == ("finished", 0), run.error
+    return run
+
+
 def peak_megabytes(child):
     """The peak resident memory of a launched program, summed over its processes."""
     process = psutil.Process(child.pid)

@@ -13,7 +13,8 @@ PARTS = {
     "tasks": populations.tasks,
     "memory": populations.memory,
     "shapes": shapes.main,
-    "interfaces": interfaces.main,
+    "interfaces": interfaces.sizes,
+    "cases": interfaces.cases,
     "histories": histories.main,
     "graphs": graphs.main,
 }

@@ -4,10 +4,10 @@ import tempfile
 from pathlib import Path
 
 import cladon
-from benchmarks.rig import peak_megabytes, service
+from benchmarks.rig import finish, peak_megabytes, service
 from benchmarks.scaling.interfaces import over_http, python
 from benchmarks.scaling.populations import MODDIV
-from benchmarks.scaling.timing import finish, heading, row, seconds, sized
+from benchmarks.scaling.timing import heading, row, seconds, sized
 
 GENERATIONS = (1000, 10_000, 100_000)
 

@@ -1,8 +1,8 @@
 """Every objective, algorithm, encoding and task, in small and large populations."""
 
-from benchmarks.rig import peak_megabytes, service
+from benchmarks.rig import finish, peak_megabytes, service
 from benchmarks.scaling.tasks import Rows
-from benchmarks.scaling.timing import finish, heading, microseconds, row, sized
+from benchmarks.scaling.timing import heading, microseconds, row, sized
 
 POPULATIONS, GENERATIONS = (20, 1000, 20_000), (500, 50, 5)
 FOUR = ["modular-diversity", "behavioral-diversity", "connection-cost"]
@@ -16,21 +16,22 @@ RETINA = {
     "User modularity": {"objectives": ["user-modularity"]},
     "Q with probability 0.25": {"objectives": CHANCES[:1]},
     "Q and cost, each with probability 0.25": {"objectives": CHANCES},
+    "Modular diversity, and cost with probability 0.25": {"objectives": [FOUR[0], CHANCES[1]]},
     "Steady state, modular diversity": MODDIV | {"algorithm": {"name": "steady-state"}},
     "Continuous layers, modular diversity": MODDIV | {"encoding": {"continuous": True}},
     "Graphs, modular diversity": MODDIV | {"encoding": {"name": "neat"}},
     "HyperNEAT, modular diversity": MODDIV | {"encoding": {"name": "hyperneat"}},
     "NEAT, fitness alone": {"encoding": {"name": "neat"}, "algorithm": {"name": "neat"}},
 }
-# Each with its populations, since 20,000 of the slowest would take an hour.
+# Each with its largest population, since 20,000 of the slowest would take an hour.
 TASKS = {
-    "Your own, 256 rows": ({"name": "Rows"}, (20, 200, 2000, 20_000)),
-    "CartPole": ({"name": "gym", "max_steps": 50}, (20, 200, 2000, 20_000)),
-    "Hexapod in MuJoCo": ({"name": "hexapod", "engine": "mujoco"}, (20, 200, 2000)),
-    "Hexapod in PyBullet": ({"name": "hexapod"}, (20, 200)),
-    "MNIST, CNN direct": ({"name": "mnist", "mode": "direct"}, (20, 200)),
-    "MNIST, CNN features": ({"name": "mnist"}, (20, 200)),
-    "MNIST, dense features": ({"name": "mnist", "substrate": "dense"}, (20, 200)),
+    "Your own, 256 rows": ({"name": "Rows"}, 20_000),
+    "CartPole": ({"name": "gym", "max_steps": 50}, 20_000),
+    "Hexapod in MuJoCo": ({"name": "hexapod", "engine": "mujoco"}, 20_000),
+    "Hexapod in PyBullet": ({"name": "hexapod"}, 1000),
+    "MNIST, CNN direct": ({"name": "mnist", "mode": "direct"}, 20_000),
+    "MNIST, CNN features": ({"name": "mnist"}, 1000),
+    "MNIST, dense features": ({"name": "mnist", "substrate": "dense"}, 1000),
 }
 
 
@@ -45,20 +46,17 @@ def selection():
 
 def tasks():
     """From the end of generation 0, which leaves out setting up and the champion's final test."""
-    columns = (20, 200, 2000, 20_000)
-    heading("Microseconds an evaluation, in a population of", columns)
+    heading("Microseconds an evaluation, in a population of", POPULATIONS)
     with service(tasks=[Rows]) as (client, _):
         finish(client, sized({"task": "Rows"}, 20, 2))
-        for name, (task, populations) in TASKS.items():
+        for name, (task, largest) in TASKS.items():
             costs = {}
-            for population in populations:
-                experiment = sized(
-                    {"task": task}, population, max(1, populations[-1] // (2 * population))
-                )
-                history = finish(client, experiment).history
+            for population in (size for size in POPULATIONS if size <= largest):
+                generations = max(1, largest // 10 // population)
+                history = finish(client, sized({"task": task}, population, generations)).history
                 spent, done = (history[k][-1] - history[k][0] for k in ("seconds", "evaluations"))
                 costs[population] = 1e6 * spent / done
-            row(name, map(costs.get, columns))
+            row(name, map(costs.get, POPULATIONS))
 
 
 def memory():

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from benchmarks.rig import service
+from benchmarks.rig import finish, service
 from benchmarks.scaling.populations import MODDIV
 from benchmarks.scaling.tasks import Rows
-from benchmarks.scaling.timing import finish, heading, microseconds, row, sized
+from benchmarks.scaling.timing import heading, microseconds, row, sized
 
 
 def layers(*hidden):

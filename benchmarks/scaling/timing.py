@@ -2,6 +2,8 @@
 
 import time
 
+from benchmarks.rig import finish
+
 
 def heading(title, columns):
     columns = [f"{column:,}" if isinstance(column, int) else column for column in columns]
@@ -23,12 +25,6 @@ def sized(experiment, population, generations):
     algorithm = experiment.get("algorithm", {}) | {"population": population}
     stop = {"generations": generations, "fitness": None}
     return {"task": "retina", **experiment, "algorithm": algorithm, "stop": stop}
-
-
-def finish(client, experiment):
-    (run,) = client.submit(experiment).wait().runs
-    assert run.status == "finished", run.error
-    return run
 
 
 def microseconds(client, experiment):
