@@ -15,6 +15,10 @@ class InputError(CladonError, ValueError):
     """An experiment, file or argument is wrong. Exit status 2, or HTTP 400."""
 
 
+class OptionError(InputError):
+    """A task or plugin refuses what the experiment asks of it, which may show only on a worker."""
+
+
 class NotFoundError(InputError):
     """No study or run has that id. Exit status 2, or HTTP 404."""
 

@@ -9,7 +9,7 @@ from cladon.protocol import limits
 from cladon.protocol.codec import MalformedError, pack, unpack
 from cladon.protocol.table import Table
 
-VERSION = 1
+VERSION = 2
 
 JobKind: TypeAlias = Literal["describe", "evaluate", "measure", "finalize"]
 Cause: TypeAlias = Literal["error", "crash", "timeout", "memory", "setup", "input", "mismatch"]

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection, Mapping
 
-from cladon.protocol.errors import InputError, closest, suggest
+from cladon.protocol.errors import OptionError, closest, suggest
 from cladon.protocol.experiment import Experiment
 
 
@@ -14,23 +14,23 @@ def check_options(
     path: str,
     reserved: Collection[str] = (),
 ) -> None:
-    """Raise InputError unless the function takes them, after its first `given` arguments."""
+    """Raise OptionError unless the function takes them, after its first `given` arguments."""
     parameters = list(inspect.signature(function).parameters.values())[given:]
     named = {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
     named.pop("rng", None)
     who = getattr(function, "__name__", "The function")
     if taken := named.keys() & reserved:
-        raise InputError(f"{path}.{min(taken)} is Cladon's own. Rename that parameter of {who}.")
+        raise OptionError(f"{path}.{min(taken)} is Cladon's own. Rename that parameter of {who}.")
     takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters)
     for key in options:
         if key not in named and not takes_any:
             fix = suggest(key, named) if named else f"{who} takes no options."
             if key in Experiment.model_fields and not closest(key, named):
                 fix = f"It belongs {Experiment.place()}."
-            raise InputError(f"{path}.{key} is not a setting. {fix}")
+            raise OptionError(f"{path}.{key} is not a setting. {fix}")
     for name, parameter in named.items():
         if parameter.default is parameter.empty and name not in options:
-            raise InputError(f"{path}.{name} is missing: {who} has no default for it.")
+            raise OptionError(f"{path}.{name} is missing: {who} has no default for it.")
 
 
 def takes_rng(function: Callable[..., object] | None) -> bool:

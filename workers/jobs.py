@@ -10,7 +10,7 @@ import numpy as np
 
 from cladon.protocol import limits
 from cladon.protocol.codec import DTYPES
-from cladon.protocol.errors import CladonError, InputError
+from cladon.protocol.errors import CladonError, OptionError
 from cladon.protocol.messages import Cause, Done, Failed, Job
 from cladon.protocol.plan import Plan
 from cladon.protocol.tasks import TaskSettings
@@ -44,7 +44,7 @@ class Jobs:
         except (Exception, SystemExit) as error:
             if cause == "error" and isinstance(error, MemoryError):
                 cause = "memory"
-            elif cause == "setup" and isinstance(error, InputError):
+            elif cause == "setup" and isinstance(error, OptionError):
                 cause = "input"
             elif isinstance(error, OtherTaskError) and not self._catalog.embedded:
                 cause = "mismatch"  # the run can wait for a worker that has the right one

@@ -7,7 +7,7 @@ scores from different seeds never meet in selection.
 The champion comes from a contest between generations. In a heat, the champion and the individuals
 of most merit share fresh seeds. The winner is then confirmed on others, which had no say in its
 choice, so their mean isn't flattered by it. Contests leave the population as it would be without
-them.
+them, so a run that is extended goes on as if it had never stopped.
 
 Rows that are sent have evaluation ids, and name their individual in the column `subject`.
 """
@@ -16,7 +16,6 @@ import math
 
 import numpy as np
 
-from cladon.protocol.experiment import Stop
 from cladon.protocol.table import Array, Table, concatenate
 from cladon.server.evolution.chance import Purpose, generator
 from cladon.server.evolution.loop import Evolution
@@ -54,30 +53,15 @@ class NoisyEvolution(Evolution):
             return None
         return float(max(scores.min(), scores.mean() - STANDARD_ERRORS * _standard_error(scores)))
 
-    def bent_by(self, earlier: Stop) -> bool:
-        """A target, and a run's end, bring contests that may change the champion."""
-        state, stop = self.state, self.plan.settings.stop
-        then, now = self._allowance(earlier), self._allowance(stop)
-        on_schedule = state.bred % (CONTEST_EVERY * self._size) == self._size
-        moved = (earlier.generations, earlier.evaluations) != (stop.generations, stop.evaluations)
-        ends_otherwise = moved and (now <= 0 or (then <= 0 and not on_schedule))
-        return bool(state.folded) and (ends_otherwise or earlier.fitness != stop.fitness)
-
     def _next_count(self) -> int:
-        """Within this generation."""
+        """Within this generation, and leaving enough of stop.evaluations for a contest."""
         state, settings = self.state, self.plan.settings
         done = state.bred % self._size
         if state.entrants is not None or (state.steps and not done):
             return 0
-        most = min(settings.algorithm.offspring, self._size - done)
-        return int(max(0, min(most, self._allowance(settings.stop))))
-
-    def _allowance(self, stop: Stop) -> float:
-        """How many more offspring the stop allows, leaving enough evaluations for a contest."""
-        state = self.state
-        survivors = self._size if state.bred and not state.bred % self._size else 0
-        kept_back = state.retrials + survivors + self.plan.settings.task.contest
-        return min(self._budget(stop), (stop.evaluations or math.inf) - kept_back) - state.bred
+        left = (settings.stop.evaluations or math.inf) - state.bred - state.retrials
+        left -= settings.task.contest + (self._size if state.bred and not done else 0)
+        return int(max(0, min(super()._next_count(), self._size - done, left)))
 
     def _breed(self, count: int) -> Table:
         state = self.state

@@ -11,7 +11,7 @@ import zmq
 
 from cladon.protocol import limits
 from cladon.protocol.connection import ClientFile, WorkerFile
-from cladon.protocol.messages import Done, Echo, Heartbeat, decode, encode
+from cladon.protocol.messages import VERSION, Done, Echo, Heartbeat, decode, encode
 from cladon.workers.link import Link
 from tests.cluster import command, until
 
@@ -101,7 +101,7 @@ def test_a_worker_with_only_the_coordinators_public_key_is_refused(service, cont
 def test_malformed_messages_are_logged_and_dropped(cluster, context):
     cluster.serve()
     link = Link(context, WorkerFile.read(cluster.state))
-    junk = [b"", b"\xc1", msgpack.packb([1, "done", {"lease": "x"}]), encode(Echo(stale=[]))]
+    junk = [b"", b"\xc1", msgpack.packb([VERSION, "done", {"lease": "x"}]), encode(Echo(stale=[]))]
     for frame in junk:
         link.send(frame)
     link.socket.send_multipart([b"two", b"frames"])

@@ -22,7 +22,7 @@ from prometheus_client.parser import text_string_to_metric_families
 import cladon
 from cladon.protocol.codec import pack
 from cladon.protocol.connection import ClientFile, WorkerFile
-from cladon.protocol.messages import KINDS, Echo, Heartbeat, Job, decode, encode
+from cladon.protocol.messages import KINDS, VERSION, Echo, Heartbeat, Job, decode, encode
 from cladon.protocol.table import Table
 from cladon.server.http.application import ROUTES
 from cladon.workers.link import Link
@@ -83,9 +83,11 @@ def test_a_worker_leaves_a_coordinator_with_another_protocol_version_and_says_so
         keys = {"coordinator_key": public, "public_key": own_public, "secret_key": own_secret}
         WorkerFile(address=f"tcp://127.0.0.1:{port}", **keys).write(cluster.state)
         worker = cluster.add_worker()
-        future.send_multipart([future.recv_multipart()[0], msgpack.packb([2, "echo", {}])])
+        future.send_multipart(
+            [future.recv_multipart()[0], msgpack.packb([VERSION + 1, "echo", {}])]
+        )
         assert worker.wait() == 1
-    assert "speaks protocol version 2" in cluster.log("workers.log")
+    assert f"speaks protocol version {VERSION + 1}" in cluster.log("workers.log")
 
 
 def test_with_tls_a_client_sends_its_token_only_to_the_certificate_that_it_knows(cluster, tmp_path):
@@ -246,8 +248,8 @@ def test_no_generated_message_stops_the_coordinator_or_reaches_a_run(cluster, ca
             nonlocal lease
             witness.send(encode(hello.model_copy(update={"processes": 0})))
             link.send(junk)
-            link.send(pack([1, kind, {"lease": lease, "seconds": 0} | fields]))
-            link.send(pack([1, "done", {"lease": lease, "seconds": 0, "rows": rows}]))
+            link.send(pack([VERSION, kind, {"lease": lease, "seconds": 0} | fields]))
+            link.send(pack([VERSION, "done", {"lease": lease, "seconds": 0, "rows": rows}]))
             link.send(encode(hello))
             while not isinstance(message := decode(link.socket.recv()), Echo):
                 lease = message.lease if isinstance(message, Job) else lease

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from cladon.networks.batch import Networks
 from cladon.networks.network import Network
 from cladon.protocol.description import Description
-from cladon.protocol.errors import InputError, closest, show
+from cladon.protocol.errors import OptionError, closest, show
 from cladon.protocol.schema import Document
 from cladon.protocol.tasks import Gym
 from cladon.workers.scoring import fresh_seeds
@@ -34,7 +34,7 @@ class GymTask(Task[Gym]):
             fix = next(
                 (f'Did you mean "{id}"? ' for id in gymnasium.registry if id.lower() == meant), ""
             )
-            raise InputError(
+            raise OptionError(
                 f"task.env is {show(settings.env)}, which isn't registered on the worker. {fix}For"
                 " one of your own, add --task MODULE, naming the module that registers it."
             )

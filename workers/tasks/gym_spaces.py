@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from cladon.protocol.errors import InputError
+from cladon.protocol.errors import OptionError
 from cladon.protocol.table import Array
 
 
 def observer(space: spaces.Space[Any]) -> tuple[int, Callable[[Any], Any] | None]:
     """The number of inputs, and how an observation becomes them unless it does as it is."""
     if not space.is_np_flattenable:
-        raise InputError(f"The gym task needs observations of a fixed size, not {space}.")
+        raise OptionError(f"The gym task needs observations of a fixed size, not {space}.")
     if isinstance(space, spaces.Box) and len(space.shape) == 1:
         return space.shape[0], None
     return spaces.flatdim(space), lambda observation: spaces.flatten(space, observation)
@@ -35,7 +35,7 @@ def actor(space: spaces.Space[Any]) -> tuple[int, Callable[[Array], Any]]:
         return math.prod(space.shape), lambda out: (out > 0).astype(np.int8).reshape(space.shape)
     if isinstance(space, spaces.Box):
         return math.prod(space.shape), _scaling(space)
-    raise InputError(f"The gym task needs actions in a box or discrete space, not {space}.")
+    raise OptionError(f"The gym task needs actions in a box or discrete space, not {space}.")
 
 
 def _scaling(space: spaces.Box) -> Callable[[Array], Array]:
