@@ -1,5 +1,6 @@
 """An experiment: settings, varied by treatments, each repeated on the same seeds."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,6 +54,11 @@ class Stop(Model):
     evaluations: Positive | None = None
     seconds: Annotated[float, Field(gt=0)] | None = None
     fitness: float | None = None
+
+    def budget(self, population: int) -> float:
+        """How many individuals may be evaluated."""
+        generations = math.inf if self.generations is None else self.generations
+        return min(self.evaluations or math.inf, (generations + 1) * population)
 
     @classmethod
     def place(cls) -> str:

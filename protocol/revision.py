@@ -1,6 +1,5 @@
 """What may change in an experiment that has begun: only when it stops."""
 
-import math
 from collections.abc import Iterator
 
 from pydantic import JsonValue
@@ -45,16 +44,6 @@ def reached(stop: Stop, run: RunStatus) -> list[str]:
     }
     limits = stop.model_dump(exclude_none=True)
     return [k for k, limit in limits.items() if (value := done[k]) is not None and value >= limit]
-
-
-def overran(stop: Stop, earlier: Stop, run: RunStatus) -> bool:
-    """Whether the run went on under the earlier stop, where this one may have ended it."""
-    keys = reached(stop, run)
-    done = {"generations": run["generations"], "evaluations": run["evaluations"]}
-    if any(count > getattr(stop, key) for key, count in done.items() if key in keys):
-        return True
-    targets = [math.inf if each.fitness is None else each.fitness for each in (stop, earlier)]
-    return "fitness" in keys and targets[0] < targets[1]
 
 
 def _without_stops(experiment: Experiment) -> Document:

@@ -13,7 +13,7 @@ from cladon.protocol import limits
 from cladon.protocol.errors import InputError, closest, show
 from cladon.protocol.experiment import Experiment, Stop
 from cladon.protocol.plan import replicate_seed
-from cladon.protocol.revision import differences, overran, reached, with_stop
+from cladon.protocol.revision import differences, reached, with_stop
 from cladon.protocol.schema import Document
 from cladon.protocol.status import (
     Phase,
@@ -25,12 +25,14 @@ from cladon.protocol.status import (
 )
 from cladon.protocol.tasks import TaskSettings, UserTask
 from cladon.server.coordinator import Coordinator
+from cladon.server.evolution.course import would_differ
 from cladon.server.store import Store
 from cladon.server.study import Study
 
 log = structlog.get_logger()
 
-_OVERRAN = "it had already gone past the stop that the experiment now has"
+# This holds for a finished run only until the stop changes again, unlike the other reasons.
+_ENDED_OTHERWISE = "it ended under another stop than the experiment now has"
 
 
 class Commands:
@@ -104,7 +106,7 @@ class Commands:
     async def extend(self, key: str, stop: Document) -> StudyStatus:
         """Change those keys of `stop`, so that some run goes further."""
         async with self._holding(key, "extended") as study:
-            if not stop or "stop" in stop:
+            if not stop or "stop" in stop:  # as in extend(stop={...})
                 raise InputError(
                     f"Give the new stop's own keys: any of {', '.join(Stop.model_fields)}."
                 )
@@ -154,11 +156,11 @@ class Commands:
     async def _under(self, stop: Stop, run: RunStatus) -> RunStatus:
         """A finished run goes on, unless it has reached that stop too."""
         if not reached(stop, run):
-            return with_reason(run, _OVERRAN, holds=False) | {"status": "queued", "metrics": {}}
+            run = with_reason(run, _ENDED_OTHERWISE, holds=False)
+            return run | {"status": "queued", "metrics": {}}
         plan = await self._store.call(Store.plan, run["id"])
-        return with_reason(
-            run, _OVERRAN, holds=bool(plan and overran(stop, plan.settings.stop, run))
-        )
+        differs = plan is not None and would_differ(plan, stop, run)
+        return with_reason(run, _ENDED_OTHERWISE, holds=differs)
 
     async def _stops(self, study: Study, experiment: Experiment) -> dict[str, Stop]:
         """Each treatment's stop, with the defaults of the task as its runs knew it."""

@@ -8,10 +8,8 @@ from typing import TypeAlias
 
 from cladon.networks.champions import champion_document
 from cladon.protocol import limits
-from cladon.protocol.experiment import Stop
 from cladon.protocol.messages import Done, JobKind
 from cladon.protocol.plan import Plan
-from cladon.protocol.revision import overran
 from cladon.protocol.status import RunStatus, with_reason
 from cladon.protocol.table import Array, Table
 from cladon.server import checkpoint
@@ -30,8 +28,7 @@ class RunFailedError(Exception):
 
 
 class Progress:
-    def __init__(self, plan: Plan, saved: bytes | None, status: RunStatus, earlier: Stop) -> None:
-        """`earlier` is the stop under which the checkpoint was saved."""
+    def __init__(self, plan: Plan, saved: bytes | None, status: RunStatus) -> None:
         state, samples = checkpoint.load(saved) if saved else (None, None)
         self.plan, self._status = plan, status.copy()
         if state and not status["error"]:
@@ -42,9 +39,6 @@ class Progress:
         self._arrays: dict[str, Array] = {}
         self._ending = self._finalized = False
         self._retrospect: Retrospect  # once it is ending
-        stop = plan.settings.stop
-        if state and (self._evolution.bent_by(earlier) or overran(stop, earlier, status)):
-            self._spoil("an earlier stop changed its course")
         self._record(self._evolution.catch_up(), status["seconds"])
         if plan.settings.algorithm.steps_in_flight is None:
             self._spoil("steady state without lag takes results in the order of their arrival")

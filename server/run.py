@@ -13,11 +13,12 @@ from cladon.protocol.description import Description
 from cladon.protocol.errors import InputError
 from cladon.protocol.experiment import Experiment
 from cladon.protocol.plan import Plan
-from cladon.protocol.status import Phase, RunStatus
+from cladon.protocol.status import Phase, RunStatus, with_reason
 from cladon.protocol.table import Table
 from cladon.server.database import UnwritableError
 from cladon.server.dispatch.dispatcher import Dispatcher
 from cladon.server.dispatch.order import Answered, Blamed, Order
+from cladon.server.evolution.course import would_differ
 from cladon.server.mailbox import Mailbox
 from cladon.server.progress import Jobs, Progress, RunFailedError
 from cladon.server.store import Checkpoint, Store
@@ -92,16 +93,16 @@ class Run:
         plan = await self._store.call(Store.plan, id) or await self._make_plan()
         if plan is None:
             return self._halted_as or "queued"
-        earlier = plan.settings.stop
         stop = self._experiment.settings(self.stored["treatment"], plan.task).stop
+        saved, status = await self._store.call(Store.state, id), self.stored
+        if status["evaluations"] and status["best_fitness"] is None:
+            saved = None  # its whole first population failed, so another try starts afresh
+        elif would_differ(plan, stop, status):
+            status = with_reason(status, "an earlier stop changed its course")
         settings = plan.settings.model_copy(update={"stop": stop})  # all that may have changed
         plan = Plan(settings=settings, task=plan.task, seed=plan.seed)
         self._order.follow(plan)
-        saved = await self._store.call(Store.state, id)
-        if self.stored["evaluations"] and self.stored["best_fitness"] is None:
-            saved = None  # its whole first population failed, so another try starts afresh
-        progress = await asyncio.to_thread(Progress, plan, saved, self.stored, earlier)
-        self._progress = progress
+        self._progress = progress = await asyncio.to_thread(Progress, plan, saved, status)
 
         self._order.control = progress.champion
         mail: list[Answered | Blamed] = []

@@ -1,5 +1,6 @@
 """A user's task evolved with no service around it, for tests that need many runs."""
 
+import math
 from contextlib import nullcontext
 
 import numpy as np
@@ -38,7 +39,7 @@ class Offline:
             raise JobFailedError(reply.error)
         return reply
 
-    def evolve(self, chaos=None, state=None):
+    def evolve(self, chaos=None, state=None, pause_at=math.inf):
         """To the end. With `chaos`, results come shuffled and split, and restarts lose some."""
         loop = NoisyEvolution if self.plan.task.noisy else Evolution
         evolution, out = loop(self.plan, state), []
@@ -48,6 +49,8 @@ class Offline:
                 self.asked.append(rows)
                 cut = chaos.integers(len(rows)) if chaos else 0
                 out += [part for part in (rows.slice(0, cut), rows.slice(cut, len(rows))) if part]
+            if evolution.evaluations >= pause_at:
+                break
             rows = out.pop(chaos.integers(len(out)) if chaos else 0)
             done = self._perform("evaluate", self._json, rows)
             self.errors += [done.error] if done.error else []

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from cladon.protocol import limits
-from cladon.protocol.experiment import Stop
 from cladon.protocol.plan import Plan
 from cladon.protocol.table import Array, Table
 from cladon.server.evolution.algorithms import ALGORITHMS
@@ -58,21 +57,7 @@ class Evolution:
         self._lag = plan.settings.algorithm.steps_in_flight
         self._unasked = [step for step in self.state.steps if not step.complete]
         self._untold = sum(int((~step.told).sum()) for step in self._unasked)
-        self.budget = self._budget(plan.settings.stop)
-
-    def _budget(self, stop: Stop) -> float:
-        generations = math.inf if stop.generations is None else stop.generations
-        return min(stop.evaluations or math.inf, (generations + 1) * self._size)
-
-    def bent_by(self, earlier: Stop) -> bool:
-        """Whether the run might stand elsewhere now, had its stop never been that one."""
-        state, budget = self.state, self._budget(earlier)
-        if budget == self.budget or state.bred < budget:
-            return state.bred > self.budget
-        short_step = (state.bred - self._size) % self.plan.settings.algorithm.offspring
-        # Steps that the budget held back would have been bred from populations that are gone.
-        held_back = state.folded > self._size and len(state.steps) + 1 < (self._lag or 0)
-        return bool(short_step or held_back or state.bred > self.budget)
+        self.budget = plan.settings.stop.budget(self._size)
 
     @property
     def genome_columns(self) -> tuple[str, ...]:

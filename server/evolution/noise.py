@@ -7,7 +7,7 @@ scores from different seeds never meet in selection.
 The champion comes from a contest between generations. In a heat, the champion and the individuals
 of most merit share fresh seeds. The winner is then confirmed on others, which had no say in its
 choice, so their mean isn't flattered by it. Contests leave the population as it would be without
-them, so a run that is extended goes on as if it had never stopped.
+them.
 
 Rows that are sent have evaluation ids, and name their individual in the column `subject`.
 """

@@ -59,7 +59,7 @@ def test_a_run_is_not_reproducible_while_its_experiment_stops_short_of_it(calm):
     study = calm.client.submit(logged(6)).wait()
     (run,) = study.revise(logged(2)).wait().runs
     assert (run.generations, run.reproducible) == (6, False)
-    assert "gone past the stop" in run.not_reproducible_because[0]
+    assert "ended under another stop" in run.not_reproducible_because[0]
     assert study.revise(logged(6)).runs[0].reproducible
     lowered = logged(6) | {"stop": {"generations": 6, "fitness": run.best_fitness - 1}}
     assert not study.revise(lowered).runs[0].reproducible

@@ -31,8 +31,8 @@ class _Fronts(NamedTuple):
 def file_in_order(rivals: Rivals, needed: int, largest: int) -> Array:
     """Each one's front, given them sorted by fitness, then by the other certain objectives first.
 
-    Once `needed` have a front, others may share a later one. Once a front has more than `largest`
-    distinct members, the rest are left at -1.
+    Once `needed` have a front, others may share a later one. With no objective left to chance, the
+    rest are left at -1 once a front has more than `largest` distinct members.
     """
     objectives, count = rivals.ranks.shape
     fronts = _Fronts(
@@ -89,17 +89,24 @@ def _end_of_equals(ranks: Array, first: int) -> int:
 
 @kernel_part
 def _earliest(rivals: Rivals, row: int, fronts: _Fronts, opened: int, transitive: bool) -> int:
+    """By bisection if dominance is transitive, and otherwise from the last front back."""
+    low, high = 0, _first_safe(rivals, row, fronts, opened)
+    while low < high:
+        tried = (low + high) // 2 if transitive else high - 1
+        if _is_dominated(rivals, row, fronts, tried):
+            low = tried + 1
+        else:
+            high = tried
+    return low
+
+
+@kernel_part
+def _first_safe(rivals: Rivals, row: int, fronts: _Fronts, opened: int) -> int:
+    """The front from which on nobody's ranks are high enough to dominate `row`."""
     low, high = 0, opened
     while low < high:
         tried = (low + high) // 2
         if _within(rivals, row, fronts.highest_onward, tried):
-            low = tried + 1
-        else:
-            high = tried
-    low = 0
-    while low < high:
-        tried = (low + high) // 2 if transitive else high - 1
-        if _is_dominated(rivals, row, fronts, tried):
             low = tried + 1
         else:
             high = tried
