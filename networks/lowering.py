@@ -74,7 +74,7 @@ type_callable(operator.neg)(lambda _: lambda a: LANES if a == LANES else None)
 _lower(operator.neg, (LANES,), lambda builder, a: builder.fneg(a))
 
 
-def declare(function: Any, result: Callable[..., Any]) -> None:
+def _declare(function: Any, result: Callable[..., Any]) -> None:
     def typer(*kinds: Any) -> Any:
         return result(*kinds)
 
@@ -86,8 +86,21 @@ def lanewise(
     emit: Callable[..., Any], result: Callable[..., Any] = _widest
 ) -> Callable[[Function], Function]:
     def define(function: Function) -> Function:
-        declare(function, result)
+        _declare(function, result)
         _lower(function, (types.VarArg(types.Any),), emit)
+        return function
+
+    return define
+
+
+def generated(
+    generate: Callable[..., Any], result: Callable[..., Any]
+) -> Callable[[Function], Function]:
+    """Compile a function as `generate(context, builder, signature, values)`."""
+
+    def define(function: Function) -> Function:
+        _declare(function, result)
+        lower_builtin(function, types.VarArg(types.Any))(generate)
         return function
 
     return define
@@ -106,12 +119,7 @@ def on_row(emit: Callable[..., Any], result: Callable[..., Any]) -> Callable[[Fu
         value = emit(builder, address, *(_operand(context, builder, *o, row) for o in operands))
         return context.get_dummy_value() if signature.return_type == types.none else value
 
-    def define(function: Function) -> Function:
-        declare(function, result)
-        lower_builtin(function, types.VarArg(types.Any))(generate)
-        return function
-
-    return define
+    return generated(generate, result)
 
 
 def intrinsic(name: str) -> Callable[..., Any]:

@@ -29,9 +29,9 @@ def read_experiment(source: Source, **changes: object) -> Experiment:
     if isinstance(source, Experiment):
         source = source.model_dump(exclude_unset=True)
     elif name := task_name(source):
-        if not isinstance(options := changes.pop("task", {}), Mapping):
+        if not isinstance(options := changes.get("task", {}), Mapping):
             raise InputError(f"task must be a dict of {name}'s options, not {show(options)}.")
-        source = {"task": {"name": name, **options}}
+        source = {"task": {"name": name}}
     changes = _with_networks(changes, Path())
     if isinstance(source, Mapping):
         return _check(_changed(source, Path(), changes))

@@ -43,12 +43,11 @@ def _contests_differ(plan: Plan, stop: Stop, run: RunStatus) -> bool:
     earlier, size = plan.settings.stop, plan.settings.algorithm.population
     if earlier.fitness != stop.fitness:
         return True
-    if earlier.generations != stop.generations:
-        last = run["generations"]
-        if (last == earlier.generations and last % CONTEST_EVERY) or "generations" in reached(
-            stop, run
-        ):
-            return True
+    last = run["generations"]
+    off_schedule = last == earlier.generations and last % CONTEST_EVERY
+    ends_now = "generations" in reached(stop, run)
+    if earlier.generations != stop.generations and (off_schedule or ends_now):
+        return True
     # A generation and a contest must fit in what is left, or the run begins to end.
     ahead = run["evaluations"] + 2 * size + plan.settings.task.contest
     budgets = {earlier.evaluations, stop.evaluations}

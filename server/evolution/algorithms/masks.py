@@ -2,7 +2,7 @@
 
 As in `networks.lanes`, each function's body says in numpy what it means, and its decorator gives
 the LLVM instructions that compiled code uses instead. numba's own loops over a block keep their
-results in memory, and take several times as long.
+results in memory, and are slower.
 """
 
 from collections.abc import Callable
@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import lower_builtin
 
 from cladon.networks.compiled import Function
-from cladon.networks.lowering import declare, repeated
+from cladon.networks.lowering import generated, repeated
 from cladon.protocol.table import Array
 
 BLOCK = 64
@@ -32,12 +31,7 @@ def _on_block(emit: Callable[..., Any], result: Any) -> Callable[[Function], Fun
         value = emit(builder, builder.bitcast(data, _NUMBERS.as_pointer()), *values[1:])
         return context.get_dummy_value() if result == types.none else builder.bitcast(value, _MASK)
 
-    def define(function: Function) -> Function:
-        declare(function, lambda *_: result)
-        lower_builtin(function, types.VarArg(types.Any))(generate)
-        return function
-
-    return define
+    return generated(generate, lambda *_: result)
 
 
 def _emit_comparison(sign: str) -> Callable[..., Any]:
@@ -85,9 +79,6 @@ def add_where(block: Array, mask: np.uint64, change: np.int32) -> None:
     block[:BLOCK][mask >> _PLACES & 1 == 1] += change
 
 
+@generated(lambda _, builder, __, values: builder.ctpop(values[0]), lambda _: types.int64)
 def count(mask: np.uint64) -> int:
     return int(mask).bit_count()
-
-
-declare(count, lambda _: types.int64)
-lower_builtin(count, types.uint64)(lambda _, builder, __, values: builder.ctpop(values[0]))
