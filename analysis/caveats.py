@@ -10,7 +10,8 @@ from cladon.protocol.status import UNFINISHED
 
 
 def caveats(records: Records) -> list[str]:
-    return [*_incomplete(records), *_too_few(records), *_unlike(records)]
+    kinds = (_incomplete, _too_few, _noisy, _unlike, _undrawn)
+    return [caveat for kind in kinds for caveat in kind(records)]
 
 
 def _incomplete(records: Records) -> Iterator[str]:
@@ -61,12 +62,24 @@ def _too_few(records: Records) -> Iterator[str]:
         yield f"With over {EVERY_PAIR_UP_TO} treatments, each is tested against the baseline alone."
 
 
+def _noisy(records: Records) -> Iterator[str]:
+    targets = {run: t.target for t in records.started for run in t.counted if t.target is not None}
+    if unsure := sum(run.fitness >= at and not run.reached(at) for run, at in targets.items()):
+        yield (
+            f"In {counted(unsure, 'run')} the champion's mean reached the target, but its assured"
+            " fitness, the lower bound on that mean, didn't. That doesn't count as solved."
+        )
+    if any(run.has_estimated_time(target) for run, target in targets.items()):
+        yield (
+            "Times to solve are estimates, since a noisy run records when it was confirmed only at"
+            " its own stop.fitness."
+        )
+
+
 def _unlike(records: Records) -> Iterator[str]:
     settings = [t.plan.settings for t in records.started if t.plan]
     if records.experiment.replicates > 1 and any(
-        t.plan
-        and t.plan.settings.stop.fitness is not None
-        and run.fitness >= t.plan.settings.stop.fitness
+        t.stop_fitness is not None and run.reached(t.stop_fitness)
         for t in records.started
         for run in t.finished
     ):
@@ -76,7 +89,9 @@ def _unlike(records: Records) -> Iterator[str]:
             " structure, run without that stop."
         )
     if not records.alike_in_size:
-        yield "Populations differ in size, so a generation isn't the same work in each treatment."
+        one_size = len({treatment.population for treatment in records.started}) == 1
+        cause = "Treatments differ in re-evaluation" if one_size else "Populations differ in size"
+        yield f"{cause}, so a generation isn't the same work in each treatment."
     if any(one.stop != settings[0].stop for one in settings):
         yield "Treatments differ in when they stop, so their final figures had unequal budgets."
     if any(one.task != settings[0].task for one in settings):
@@ -84,6 +99,11 @@ def _unlike(records: Records) -> Iterator[str]:
     runs = records.runs.values()
     for why in sorted({why for run in runs for why in run.status["not_reproducible_because"]}):
         yield f"A run can't be repeated from its seed: {why}."
+
+
+def _undrawn(records: Records) -> Iterator[str]:
+    if len(records.drawn) < len(records.started):
+        yield f"Figures show the first {len(records.drawn)} treatments alone."
 
 
 def _names(treatments: list[Treatment]) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cladon.analysis import statistics
 from cladon.analysis.measures import Measure
 from cladon.analysis.records import Records, Treatment
-from cladon.analysis.wording import number
+from cladon.analysis.wording import number_format, percent
 
 EVERY_PAIR_UP_TO = 12  # treatments; with more, each is tested against the baseline alone
 
@@ -21,20 +21,8 @@ class Estimate(NamedTuple):
     high: float
     runs: int
     is_share: bool
-
-    @property
-    def text(self) -> str:
-        if self.is_share and self.runs:
-            return f"{round(self.value * self.runs)}/{self.runs}"
-        return number(self.value)
-
-    @property
-    def interval(self) -> str:
-        if not math.isfinite(self.low):
-            return ""
-        if self.is_share:
-            return f"{self.low:.0%} to {self.high:.0%}"
-        return f"{number(self.low)} to {number(self.high)}"
+    text: str
+    interval: str  # as text, and empty where there is none
 
 
 class Comparison(NamedTuple):
@@ -51,14 +39,27 @@ class Comparison(NamedTuple):
         return self.corrected < statistics.LEVEL
 
 
-def estimate(measure: Measure, treatment: Treatment) -> Estimate:
-    values = measure.values(treatment.counted, treatment)
-    value, low, high = (float(part[0]) for part in statistics.median_band(values[:, None]))
-    if measure.is_share and len(values):
-        value = float(values.mean())
-        if len(values) >= statistics.FEWEST_FOR_A_BAND:
-            low, high = statistics.share_interval(int(values.sum()), len(values))
-    return Estimate(value, low, high, len(values), measure.is_share)
+def estimates(measure: Measure, records: Records) -> list[Estimate]:
+    """One for each treatment, with enough digits to tell them from each other and the target."""
+    samples = [measure.values(treatment.counted, treatment) for treatment in records.treatments]
+    if measure.is_share:
+        return [_share(int(sample.sum()), len(sample)) for sample in samples]
+    bands = [[part.item() for part in statistics.median_band(one[:, None])] for one in samples]
+    medians = [median for median, _, _ in bands]
+    shown = number_format(medians, *bands, targets=records.targets if measure.is_fitness else ())
+    found = []
+    for (median, low, high), sample in zip(bands, samples, strict=True):
+        interval = f"{shown(low)} to {shown(high)}" if math.isfinite(low) else ""
+        found.append(Estimate(median, low, high, len(sample), False, shown(median), interval))
+    return found
+
+
+def _share(hits: int, runs: int) -> Estimate:
+    value, text = (hits / runs, f"{hits}/{runs}") if runs else (math.nan, "-")
+    if runs < statistics.FEWEST_FOR_A_BAND:
+        return Estimate(value, math.nan, math.nan, runs, True, text, "")
+    low, high = statistics.share_interval(hits, runs)
+    return Estimate(value, low, high, runs, True, text, f"{percent(low)} to {percent(high)}")
 
 
 def pairs(records: Records) -> list[tuple[Treatment, Treatment]]:

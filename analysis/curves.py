@@ -75,9 +75,7 @@ def curves(records: Records) -> dict[Quantity, list[Curve]]:
     generations = np.unique(np.concatenate([[0], *recorded]))
     found = {q: [_curve(t, q, generations) for t in records.started] for q in _RECORDED}
     if len(records.runs) > 1:
-        found[SOLVED] = [
-            _solved(t, t.target, generations) for t in records.started if t.target is not None
-        ]
+        found[SOLVED] = [_solved(t, generations) for t in records.started if t.target is not None]
     names = dict.fromkeys(name for t in records.started if t.plan for name in t.plan.task.tracked)
     for index, name in enumerate(names, start=1):
         meaning = "As measured of earlier champions. A dashed line is what random weights score."
@@ -122,9 +120,9 @@ def _curve(treatment: Treatment, quantity: Quantity, generations: Array) -> Curv
     return _summed_up(treatment, generations, values, shared)
 
 
-def _solved(treatment: Treatment, target: float, generations: Array) -> Curve:
+def _solved(treatment: Treatment, generations: Array) -> Curve:
     """Its `median` is a share of the counted runs. It has no values, and so gets no marks."""
-    times = np.sort([run.generation_reaching(target) for run in treatment.counted])
+    times = np.sort([treatment.generations_to_solve(run) for run in treatment.counted])
     end: float = max(run.status["generations"] for run in treatment.counted)
     if np.isfinite(times).all():
         end = max(end, min(generations[-1], _last_generation(treatment)))
@@ -152,7 +150,11 @@ def _last_generation(treatment: Treatment) -> float:
         return 0
     stop = treatment.plan.settings.stop
     generations = math.inf if stop.generations is None else stop.generations
-    return min(generations, (stop.evaluations or math.inf) / treatment.population - 1)
+    each: float = treatment.population
+    if treatment.plan.task.noisy:
+        statuses = [run.status for run in treatment.started]
+        each = min(status["evaluations"] / (status["generations"] + 1) for status in statuses)
+    return min(generations, (stop.evaluations or math.inf) / each - 1)
 
 
 def evenly_apart(generations: Array, last: float, count: int) -> Array:

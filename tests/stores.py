@@ -18,7 +18,10 @@ HOSTILE = '=1+1<img src=x onerror="alert(1)">$\\frac$../&'
 
 @dataclasses.dataclass
 class Made:
-    """Its fitness rises evenly from 0.5, and reaches `fitness` in generation `since`."""
+    """Its fitness rises evenly from `start`, and reaches `fitness` in generation `since`.
+
+    With `assured` it is a run of a noisy task, which evaluates each individual twice.
+    """
 
     generations: int = 100
     fitness: float = 1.0
@@ -29,6 +32,8 @@ class Made:
     error: str | None = None
     metrics: dict = dataclasses.field(default_factory=dict)
     arrays: dict = dataclasses.field(default_factory=dict)
+    start: float = 0.5
+    assured: float | None = None
 
 
 def write_study(folder, treatments, /, **experiment):
@@ -53,6 +58,7 @@ def write_study(folder, treatments, /, **experiment):
     for run in runs:
         if made := treatments[run["treatment"]][run["replicate"]]:
             task = experiment.task_of(run["treatment"]).describe()
+            task = task.model_copy(update={"noisy": made.assured is not None})
             plan = Plan(settings=experiment.settings(run["treatment"], task), task=task, seed=1)
             store.save(*_saved(run, plan, made))
     store.close()
@@ -79,14 +85,17 @@ def _saved(run, plan, made):
         "metrics": made.metrics,
         "error": made.error,
     }
+    if made.assured is not None:
+        status["assured_fitness"] = made.assured
     saved = checkpoint.dump(state, Samples())
     return [status], Checkpoint(plan, saved, _CHAMPION, made.arrays, history)
 
 
 def _row(made, generation, size, sampled):
     risen = min(1, generation / made.since)
-    fitness = 0.5 + (made.fitness - 0.5) * risen
-    row = {"evaluations": size * (generation + 1), "seconds": generation / 100}
+    fitness = made.fitness if risen == 1 else made.start + (made.fitness - made.start) * risen
+    each = size if made.assured is None else 2 * size
+    row = {"evaluations": each * (generation + 1), "seconds": generation / 100}
     row |= dict.fromkeys(["best_fitness", "median_fitness"], fitness)
     if sampled:
         row |= dict.fromkeys(["champion_q", "mean_q", "modular_diversity"], made.q * risen)

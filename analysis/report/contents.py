@@ -3,25 +3,21 @@
 from functools import cached_property
 
 from cladon.analysis.caveats import caveats
-from cladon.analysis.comparison import Comparison, Estimate, compare, estimate, pairs
+from cladon.analysis.comparison import Comparison, Estimate, compare, estimates, pairs
 from cladon.analysis.curves import Curve, Quantity, curves
 from cladon.analysis.fronts import Front, front_of, objective_names
 from cladon.analysis.marks import Mark, marks
 from cladon.analysis.measures import measures
-from cladon.analysis.records import DRAWN_TREATMENTS, Record, Records
-
-_FRONTS_A_TREATMENT = 50
+from cladon.analysis.records import Record, Records
 
 
 class Contents:
     def __init__(self, records: Records) -> None:
         self.records, self.measures, self.pairs = records, measures(records), pairs(records)
-        self.drawn = records.started[:DRAWN_TREATMENTS]
-        self.caveats = caveats(records)
-        if len(self.drawn) < len(records.started):
-            self.caveats.append(f"Figures show the first {DRAWN_TREATMENTS} treatments alone.")
+        self.drawn, self.caveats = records.drawn, caveats(records)
+        columns = {measure.key: estimates(measure, records) for measure in self.measures}
         self.estimates: dict[str, dict[str, Estimate]] = {
-            treatment.name: {m.key: estimate(m, treatment) for m in self.measures}
+            treatment.name: {key: column[treatment.index] for key, column in columns.items()}
             for treatment in records.treatments
         }
         self.comparisons: dict[tuple[str, str, str], Comparison] = {
@@ -42,8 +38,8 @@ class Contents:
     def fronts(self) -> dict[str, dict[Record, Front]]:
         """For each treatment with objectives beside fitness, with its median run first."""
         found = {}
-        for treatment in filter(objective_names, self.drawn):
-            runs = dict.fromkeys([treatment.median_run, *treatment.counted[:_FRONTS_A_TREATMENT]])
+        for treatment in filter(objective_names, self.records.started):
+            runs = dict.fromkeys([treatment.median_run, *treatment.counted])
             fronts = {run: front for run in runs if (front := front_of(run))}
             if treatment.median_run in fronts:
                 found[treatment.name] = fronts

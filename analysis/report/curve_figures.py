@@ -15,9 +15,11 @@ from cladon.analysis.curves import LONGEST_ON_A_LINEAR_AXIS, SOLVED, Curve, Quan
 from cladon.analysis.marks import Mark
 from cladon.analysis.palette import treatment_marker
 from cladon.analysis.records import Records, Treatment
+from cladon.analysis.report.ticks import set_y_ticks
 from cladon.analysis.wording import label
 
 _WIDTH, _LEFT, _RIGHT, _BOTTOM, _GAP, _MAIN = 5.2, 0.85, 0.3, 0.48, 0.1, 2.3  # inches
+_Y_LABEL = 0.25  # inches from the figure's left edge
 
 
 def curve_figure(
@@ -50,6 +52,7 @@ def curve_figure(
         strips[-1].set(ylabel="Runs", ylim=(0, 1.1 * most), yticks=[0, most])
     if tested:
         _draw_marks(strips[0], tested, marks, records.baseline)
+    set_y_ticks(figure, [axes, *strips], _LEFT)
     return figure
 
 
@@ -85,7 +88,9 @@ def _stack(
             axes.set_xscale("symlog", linthresh=10, linscale=0.5)
         axes.set_xlim(0 if logarithmic else -0.01 * last, 1.01 * max(1, last))
         axes.xaxis.set_major_locator(NullLocator())
-        axes.yaxis.set_label_coords(-0.14, 0.5)
+        axes.yaxis.set_label_coords(
+            _Y_LABEL / _WIDTH, (top + _GAP + own / 2) / height, figure.transFigure
+        )
     if logarithmic:
         axes.set_xticks([0, *10 ** np.arange(1, int(math.log10(last)) + 1)])
     else:
@@ -120,4 +125,4 @@ def _draw_marks(axes: Axes, tested: list[Treatment], marks: list[Mark], base: Tr
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.set_ylabel(f"vs {label(base.name, 10)}", fontsize=6.5, rotation=-90, va="bottom")
-    axes.yaxis.set_label_coords(1.022, 0.5)
+    axes.yaxis.set_label_coords(1.022, 0.5, axes.transAxes)

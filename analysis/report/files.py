@@ -1,6 +1,7 @@
 """A report's files, by their paths in its folder."""
 
 import io
+import re
 
 from matplotlib.figure import Figure
 
@@ -24,6 +25,16 @@ def report_files(contents: Contents, *, pdf: bool = True) -> dict[str, bytes]:
                 files[f"figures/{name}.pdf"] = _render(figure, "pdf", "CreationDate")
             images.append(Image(section, name, caption, figure.get_figwidth(), svg))
     return files | {PAGE: page(contents, images, data).encode()}
+
+
+def figure_files(page: bytes) -> list[str]:
+    """The paths of the figures that were written with that page."""
+    names = (
+        re.findall(rb'<figure id="([a-z0-9-]+)"', page)
+        if b": Cladon report</title>" in page
+        else []
+    )
+    return [f"figures/{name.decode()}.{format}" for name in names for format in ("svg", "pdf")]
 
 
 def _render(figure: Figure, format: str, date_key: str) -> bytes:

@@ -5,14 +5,14 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from cladon.analysis.comparison import estimate
 from cladon.analysis.fronts import Front, objective_names
 from cladon.analysis.measures import Measure
 from cladon.analysis.network_figure import add_key, draw_network
 from cladon.analysis.records import Record, Records, Treatment
-from cladon.analysis.wording import label, number
+from cladon.analysis.report.contents import Contents
+from cladon.analysis.report.ticks import set_x_ticks, set_y_ticks
+from cladon.analysis.wording import label, number_format
 
 _WIDTH = 10.4  # inches
 _LARGEST = 1e300  # a task's metric may be any float, and a longer axis would overflow
@@ -33,14 +33,15 @@ def _grid(
     return figure, panels
 
 
-def spread_figure(treatments: list[Treatment], measures: list[Measure]) -> Figure:
+def spread_figure(contents: Contents, measures: list[Measure]) -> Figure:
     """A dot for each run beside the median and its interval, or a bar for a share."""
+    treatments = contents.drawn
     height = 0.75 + 0.3 * len(treatments)
     figure, panels = _grid(len(measures), 3, height, (1.15, 0.55, 0.1))
     rng = np.random.default_rng(0)
     for axes, measure in zip(panels, measures, strict=True):
         for row, treatment in enumerate(treatments):
-            color, found = treatment.color, estimate(measure, treatment)
+            color, found = treatment.color, contents.estimates[treatment.name][measure.key]
             value, low, high = np.clip(found[:3], -_LARGEST, _LARGEST) * (
                 100 if measure.is_share else 1
             )
@@ -56,21 +57,23 @@ def spread_figure(treatments: list[Treatment], measures: list[Measure]) -> Figur
         axes.tick_params(axis="y", length=0)
         axes.set_ylim(len(treatments) - 0.4, -0.6)
         axes.set_xlabel(label(measure.label, 32) + (" (% of runs)" if measure.is_share else ""))
-        axes.xaxis.set_major_locator(MaxNLocator(4))
         axes.grid(axis="x")
         if measure.is_share:
             axes.set_xlim(0, 100)
+        set_x_ticks(figure, axes, 5)
     return figure
 
 
 def networks_figure(records: Records, shown: list[tuple[Treatment, Record]]) -> Figure:
     columns = 2 if len(shown) <= 2 or len(shown) == 4 else 3
     figure, panels = _grid(len(shown), columns, 8 / columns, (0.15, 0.02, 0.42), foot=0.3)
+    qs = {run: run.status["statistics"].get("champion_q", math.nan) for _, run in shown}
+    fitness = number_format((run.fitness for run in qs), targets=records.targets)
+    q = number_format(qs.values())
     for axes, (treatment, run) in zip(panels, shown, strict=True):
         if champion := records.champions[run.id]:
             draw_network(champion, axes, 0.72 if columns == 2 else 0.55)
-        q = number(run.status["statistics"].get("champion_q", math.nan))
-        figures = f"fitness {number(run.fitness)}, Q {q}"
+        figures = f"fitness {fitness(run.fitness)}, Q {q(qs[run])}"
         axes.set_title(f"{run_name(records, treatment, run)}\n{figures}", pad=0)
     add_key(figure)
     return figure
@@ -88,7 +91,8 @@ def fronts_figure(records: Records, fronts: list[tuple[Treatment, list[Front]]])
         for column, name in enumerate(objective_names(treatment), start=1)
     ]
     columns = 2 if len(shown) <= 2 or len(shown) == 4 else 3
-    figure, panels = _grid(len(shown), columns, 1.1 + 4.5 / columns, (0.75, 0.55, 0.3))
+    left = 0.75
+    figure, panels = _grid(len(shown), columns, 1.1 + 4.5 / columns, (left, 0.55, 0.3))
     for axes, (treatment, (first, *others), column, name) in zip(panels, shown, strict=True):
         color, flat = treatment.color, first.leading.shape[1] == 2
         for other in others:
@@ -103,5 +107,6 @@ def fronts_figure(records: Records, fronts: list[tuple[Treatment, list[Front]]])
         axes.set_title(
             run_name(records, treatment, treatment.median_run) if len(records.runs) > 1 else ""
         )
-        axes.xaxis.set_major_locator(MaxNLocator(5))
+        set_y_ticks(figure, [axes], left)
+        set_x_ticks(figure, axes, 6)
     return figure

@@ -41,11 +41,12 @@ def page(contents: Contents, images: Sequence[Image], files: Mapping[str, bytes]
         "settings": lambda plan: json.dumps(
             plan.settings.model_dump(mode="json"), indent=2, ensure_ascii=False
         ),
-        "number": wording.number,
+        "decimals": wording.decimals,
         "p_value": wording.p_value,
         "counted": wording.counted,
     }
     records = contents.records
+    errors = list(_errors(records).items())
     statuses = [run.status for run in records.runs.values()]
     return pages.get_template("page.html").render(
         contents=contents,
@@ -53,7 +54,11 @@ def page(contents: Contents, images: Sequence[Image], files: Mapping[str, bytes]
         study=records.status,
         images=images,
         files=files,
-        errors=list(_errors(records).items())[:_MOST_ERRORS],
+        errors=errors[:_MOST_ERRORS],
+        more_errors=len(errors[_MOST_ERRORS:]),
+        fitness=wording.number_format(
+            (run.fitness for run in records.runs.values()), targets=records.targets
+        ),
         evaluations=sum(status["evaluations"] for status in statuses),
         platforms=sorted({name for status in statuses for name in status["platforms"]}),
         run_with=sorted({status.get("software", "not recorded") for status in statuses}),

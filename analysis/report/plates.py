@@ -15,6 +15,9 @@ from cladon.analysis.report.final_figures import (
 )
 from cladon.analysis.report.task_pictures import PICTURES
 
+_MOST_METRICS = 12
+_MOST_FRONTS = 50  # of one treatment
+
 
 class Plate(NamedTuple):
     section: str
@@ -39,9 +42,13 @@ def _progress(contents: Contents) -> Iterator[Plate]:
 
 def _ends(contents: Contents) -> Iterator[Plate]:
     if len(contents.records.runs) > 1:
-        shown = [measure for measure in contents.measures if not measure.key.endswith("_to_solve")]
+        metrics = [measure for measure in contents.measures if measure.key.startswith("metric:")]
+        shown = [m for m in contents.measures if m not in metrics and "_to_solve" not in m.key]
         caption = "A dot is a run. The black marks are the median or share, and its 95% interval."
-        yield Plate("ends", "final", caption, spread_figure(contents.drawn, shown))
+        if len(metrics) > _MOST_METRICS:
+            caption += f" These are the first {_MOST_METRICS} of {len(metrics):,} metrics."
+        figure = spread_figure(contents, shown + metrics[:_MOST_METRICS])
+        yield Plate("ends", "final", caption, figure)
 
 
 def _networks(contents: Contents) -> Iterator[Plate]:
@@ -61,8 +68,8 @@ def _networks(contents: Contents) -> Iterator[Plate]:
 
 
 def _fronts(contents: Contents) -> Iterator[Plate]:
-    fronts = contents.fronts
-    if shown := [(t, list(fronts[t.name].values())) for t in contents.drawn if t.name in fronts]:
+    fronts = {name: list(own.values())[:_MOST_FRONTS] for name, own in contents.fronts.items()}
+    if shown := [(t, fronts[t.name]) for t in contents.drawn if t.name in fronts]:
         caption = "The last population (faint) and its Pareto front. Every objective is maximised."
         if any(len(own) > 1 for _, own in shown):
             caption += " That is the median run. Other runs' fronts are in light grey."

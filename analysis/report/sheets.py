@@ -57,7 +57,7 @@ def _marks(contents: Contents) -> Rows:
 
 def _fronts(contents: Contents) -> Rows:
     yield "treatment", "replicate", "point", "fitness", "objective", "value"
-    for treatment in contents.drawn:
+    for treatment in contents.records.started:
         for run, front in contents.fronts.get(treatment.name, {}).items():
             for point, (fitness, *values) in enumerate(front.leading.tolist()):
                 for name, value in zip(objective_names(treatment), values, strict=True):

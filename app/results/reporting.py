@@ -27,11 +27,12 @@ def report(
 
     Args:
         source: A study, a state folder, or a coordinator's client.json.
-        output: A folder, or the page's own path if it ends in .html. By default report-ID, in
-            the state folder if that is the source and else in the working folder.
+        output: A folder, or the page's own path if it ends in .html. The figures and data of
+            NAME.html go in NAME-files. By default the folder report-ID, in the state folder if
+            that is the source and else in the working folder.
         study: An id or name, by default the latest.
         baseline: The treatment that the curves' marks test against, by default the first.
-        solved_at: The fitness that counts as solved, by default `stop.fitness`.
+        solved_at: The fitness that counts as solved, by default `stop.fitness` and at most that.
     """
     return make_report(source, output, study, baseline, solved_at)[0]
 
@@ -62,17 +63,19 @@ def report_folder(home: Path, study: Study) -> Path:
 
 
 def write_report(contents: Contents, target: Path, *, pdf: bool = True) -> Path:
-    from cladon.analysis.report.files import PAGE, report_files
+    from cladon.analysis.report.files import PAGE, figure_files, report_files
 
     page = target if target.suffix == ".html" else target / PAGE
+    folder = page.parent if page.name == PAGE else page.with_name(f"{page.stem}-files")
     files = report_files(contents, pdf=pdf)
     try:
+        # An earlier report's figures would pass for this one's.
+        for name in figure_files(page.read_bytes()) if page.is_file() else []:
+            (folder / name).unlink(missing_ok=True)
         for name, content in files.items():
-            path = page if name == PAGE else page.parent / name
+            path = page if name == PAGE else folder / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
-            if path.suffix == ".svg" and not pdf:
-                path.with_suffix(".pdf").unlink(missing_ok=True)  # an earlier report's
     except OSError as error:
         raise InputError(
             f"The report can't be written to {page.parent}: {error.strerror}. Name another folder:"

@@ -5,18 +5,20 @@ from typing import Any
 import numpy as np
 
 from cladon.analysis.caveats import caveats
-from cladon.analysis.comparison import estimate
+from cladon.analysis.comparison import estimates
 from cladon.analysis.curves import LONGEST_ON_A_LINEAR_AXIS, SOLVED, Curve, curves
 from cladon.analysis.fronts import front_of, objective_names
 from cladon.analysis.layout import drawing, size_in_words
 from cladon.analysis.measures import measures
 from cladon.analysis.palette import BETWEEN_MODULES, MODULE_COLORS
-from cladon.analysis.records import DRAWN_TREATMENTS, Record, Records, Treatment
-from cladon.analysis.wording import counted, number
+from cladon.analysis.records import Record, Records, Treatment
+from cladon.analysis.wording import counted, number_format
+from cladon.protocol.status import StudyStatus, merit
 from cladon.protocol.table import Array
 from cladon.server.store import Store
 
 _MOST_ERRORS = 3
+_MOST_CHAMPIONS = 100  # each is sent with its network and front, so only the best treatments' are
 
 
 class Viewer:
@@ -26,21 +28,41 @@ class Viewer:
         self._store = store
         self._runs: dict[str, Record] = {}
         self._portraits: dict[Record, dict[str, Any]] = {}
+        self._latest: tuple[StudyStatus, dict[str, Any]] | None = None
 
     def view(self, study: str) -> dict[str, Any]:
-        records = Records(self._store.study(study), self._store, known=self._runs)
-        drawn, measured = records.started[:DRAWN_TREATMENTS], measures(records)
-        self._runs = records.runs
+        status = self._store.study(study)
+        if self._latest is None or self._latest[0] != status:
+            self._latest = status, self._view(Records(status, self._store, known=self._runs))
+        return self._latest[1]
+
+    def _champions(self, records: Records) -> dict[int, dict[str, Any]]:
+        """By treatment's index, with a rank that is 0 for the best of all."""
+        ranked = sorted(records.started, key=lambda t: merit(t.best_run.status), reverse=True)
+        shown = {treatment.best_run: treatment for treatment in ranked[:_MOST_CHAMPIONS]}
         self._portraits = {
-            t.best_run: self._portraits.get(t.best_run) or _portrait(records, t) for t in drawn
+            run: self._portraits.get(run) or _portrait(records, t) for run, t in shown.items()
         }
-        errors = dict.fromkeys(r.status["error"] for r in self._runs.values() if r.status["error"])
+        fitness = number_format((run.fitness for run in shown), targets=records.targets)
         return {
-            "id": study,
+            treatment.index: self._portraits[run]
+            | {"rank": rank, "about": _about(run, fitness(run.fitness))}
+            for rank, (run, treatment) in enumerate(shown.items())
+        }
+
+    def _view(self, records: Records) -> dict[str, Any]:
+        self._runs, measured, champions = records.runs, measures(records), self._champions(records)
+        columns = [estimates(measure, records) for measure in measured]
+        drawn = {treatment.index for treatment in records.drawn}
+        errors = list(dict.fromkeys(filter(None, (r.status["error"] for r in self._runs.values()))))
+        if more := len(errors[_MOST_ERRORS:]):
+            errors[_MOST_ERRORS:] = [f"The report's runs.csv has {counted(more, 'other error')}."]
+        return {
+            "id": records.status["id"],
             "evaluations": sum(run.status["evaluations"] for run in self._runs.values()),
             "progress": _progress(list(self._runs.values())),
             "caveats": caveats(records) if records.started else [],
-            "errors": list(errors)[:_MOST_ERRORS],
+            "errors": errors,
             "measures": [measure.label for measure in measured],
             "treatments": [
                 {
@@ -48,8 +70,9 @@ class Viewer:
                     "color": t.color,
                     "finished": f"{len(t.finished)}/{len(t.runs)}",
                     "progress": _progress(t.runs),
-                    "figures": [[e.text, e.interval] for e in (estimate(m, t) for m in measured)],
-                    "best": self._portraits.get(t.best_run) if t.started else None,
+                    "figures": [[c[t.index].text, c[t.index].interval] for c in columns],
+                    "drawn": t.index in drawn,
+                    "best": champions.get(t.index),
                 }
                 for t in records.treatments
             ],
@@ -58,9 +81,11 @@ class Viewer:
                 {
                     "label": quantity.label,
                     "spans": [0, 100] if quantity is SOLVED else [],
-                    "curves": list(map(_curve, found[:DRAWN_TREATMENTS])),
+                    "targets": records.targets if quantity.column == "best_fitness" else [],
+                    "curves": own,
                 }
                 for quantity, found in curves(records).items()
+                if (own := [_curve(curve) for curve in found if curve.treatment.index in drawn])
             ],
         }
 
@@ -78,16 +103,17 @@ def _curve(curve: Curve) -> dict[str, Any]:
     return {"treatment": curve.treatment.index} | {c: _numbers(getattr(curve, c)) for c in columns}
 
 
+def _about(run: Record, fitness: str) -> str:
+    age = counted(run.status["generations"], "generation")
+    return f"Replicate {run.replicate}, after {age}: fitness {fitness}"
+
+
 def _portrait(records: Records, treatment: Treatment) -> dict[str, Any]:
     """Its best run's champion and Pareto front."""
     run, objectives = treatment.best_run, objective_names(treatment)
     champion, front = records.champions[run.id], front_of(run) if objectives else None
-    age = counted(run.status["generations"], "generation")
-    size = f", {size_in_words(champion)}" if champion else ""
     portrait: dict[str, Any] = {
-        "fitness": run.fitness,
-        "since": run.status["best_generation"],
-        "about": f"Replicate {run.replicate}, after {age}: fitness {number(run.fitness)}{size}",
+        "size": size_in_words(champion) if champion else None,
         "objectives": objectives,
         "front": front and {name: _numbers(part) for name, part in front._asdict().items()},
         "network": None,

@@ -31,19 +31,28 @@ def refusal(status: int, error: str | None) -> web.Response:
 
 
 def signed_out(why: str) -> web.Response:
-    """For a browser. It sends no cookie on arrival from another site, hence the link."""
+    """A page for a browser that sent no valid cookie.
+
+    A browser that follows a link from another site withholds its cookie, but does send it for this
+    page's script. So the script loads only if the browser is signed in, and opens the dashboard.
+    """
     page = (
-        f"<!doctype html><title>Cladon</title><h1>Cladon</h1><p>{why} For a new link, run:</p>"
+        '<!doctype html><title>Cladon</title><script src="/static/redirect.js"></script>'
+        f"<h1>Cladon</h1><p>{why} For a new link, run:</p>"
         "<pre>cladon dashboard --connect STATE/client.json</pre>"
-        '<p>If this browser is signed in already, <a href="/">go on to the dashboard</a>.</p>'
     )
     headers = {"WWW-Authenticate": "Bearer"}
     return web.Response(status=401, text=page, content_type="text/html", headers=headers)
 
 
 class Door:
-    def __init__(self, token: str, names: Collection[str]) -> None:
-        """`names` are those by which this coordinator may be addressed."""
+    def __init__(self, token: str, names: Collection[str], proxy_url: str | None = None) -> None:
+        """`names` are those by which this coordinator may be addressed.
+
+        A proxy may replace a request's Host, which then differs from the Origin of our own page.
+        So the origin of `proxy_url` is accepted too, and no other.
+        """
+        self._proxy_origin = _origin(proxy_url) if proxy_url else None
         self._header = f"Bearer {token}".encode()
         self._names = {name.lower() for name in names}
         self.sessions = Sessions(token)
@@ -65,8 +74,13 @@ class Door:
         host = request.headers.get("Host", "")
         if not self._is_ours(host):
             return refusal(403, "This coordinator doesn't go by that name. See its --advertise.")
-        if request.headers.get("Origin") not in (None, f"http://{host}", f"https://{host}"):
-            return refusal(403, "Pages from other sites can't use this coordinator.")
+        origins = (None, f"http://{host}", f"https://{host}", self._proxy_origin)
+        if request.headers.get("Origin") not in origins:
+            return refusal(
+                403,
+                "Pages from other sites can't use this coordinator. If it is behind a proxy, give"
+                " the proxy's address to cladon serve as --url.",
+            )
         if request.path not in OPEN_PATHS and not self._is_authorized(request):
             if not self._is_signed_in(request):
                 if request.path == "/":
@@ -99,6 +113,13 @@ class Door:
             return name in self._names or ipaddress.ip_address(name) is not None
         except ValueError:
             return False
+
+
+def _origin(url: str) -> str:
+    """As a browser writes it: in lower case, and without the scheme's default port."""
+    parts = urlsplit(url.lower())
+    default_port = ":443" if parts.scheme == "https" else ":80"
+    return f"{parts.scheme}://{parts.netloc.removesuffix(default_port)}"
 
 
 def _is_for_browsers(request: web.Request) -> bool:

@@ -9,6 +9,8 @@ from scipy import stats
 import cladon
 from cladon.analysis.records import Records
 from cladon.analysis.report.contents import Contents
+from cladon.protocol.revision import with_stop
+from cladon.server.store import Store
 from tests.stores import Made, write_study
 
 
@@ -107,3 +109,89 @@ def test_a_long_history_is_thinned_but_keeps_its_start_and_its_end(analyse):
     fitness = curve(analyse({"A": [Made(25_000)]}, stop={"generations": 25_000}), "fitness")
     assert len(fitness.generations) <= 200
     assert fitness.generations[[0, 1, 2, -1]].tolist() == [0, 1, 2, 25_000]
+
+
+def test_evaluations_to_solve_are_the_historys_count(service):
+    sizes = {str(size): {"algorithm": {"population": size}} for size in (10, 30)}
+    noisy = {"task": {"name": "Dice", "noisy": True}, "stop": {"generations": 50, "fitness": 0.3}}
+    study = service.client.submit(noisy | {"treatments": sizes}).wait(timeout=200)
+    contents = Contents(Records(study.to_status(), study.archive))
+    for run in study.runs:
+        found = contents.estimates[run.treatment]["evaluations_to_solve"].value
+        assert found == run.history["evaluations"][-1] > int(run.treatment) * (run.generations + 1)
+
+
+def test_evaluations_to_solve_are_exact_between_the_rows_of_a_long_history(analyse):
+    sizes = {"A": {"algorithm": {"population": 10}}, "B": {"algorithm": {"population": 20}}}
+    made = {"A": [Made(2000, since=1234)], "B": solving(0)}
+    contents = analyse(made, treatments=sizes, stop={"generations": 2000})
+    found = [contents.estimates[name]["evaluations_to_solve"].value for name in "AB"]
+    assert found == [12_350, math.inf]
+
+
+def test_equal_populations_with_unequal_re_evaluation_are_compared_in_evaluations(analyse):
+    made = {"A": [Made(9, since=9)], "B": [Made(9, since=9, assured=1)]}
+    contents = analyse(made, algorithm={"population": 10}, stop={"fitness": 1})
+    assert [contents.estimates[name]["evaluations_to_solve"].value for name in "AB"] == [100, 200]
+
+
+def test_a_noisy_run_is_solved_once_its_assured_fitness_reaches_the_target(analyse):
+    confirmed = [Made(generations, 0.95, 10, assured=0.91) for generations in (20, 30)]
+    lucky = [Made(fitness=0.93, since=5, assured=0.85)] * 2
+    runs = [*confirmed, *lucky, Made(fitness=0.7, assured=0.6)]
+    contents = analyse({"A": runs}, stop={"generations": 100, "fitness": 0.9})
+    assert contents.estimates["A"]["solved"].text == "2/5"
+    (treatment,) = contents.records.treatments
+    times = [treatment.generations_to_solve(run) for run in treatment.runs]
+    assert times == [20, 30, math.inf, math.inf, math.inf]
+    solved = curve(contents, "solved")
+    assert np.interp([19, 20, 100], solved.generations, solved.median).tolist() == [0, 20, 40]
+    said = " ".join(contents.caveats)
+    assert "In 2 runs the champion's mean reached the target" in said
+    assert "estimates" not in said
+
+
+def test_a_noisy_run_that_only_its_mean_got_to_the_stop_isnt_said_to_have_stopped(analyse):
+    runs = [Made(fitness=0.93, assured=0.85)] * 3
+    contents = analyse({"A": runs}, stop={"generations": 100, "fitness": 0.9})
+    assert not any("Runs stopped" in caveat for caveat in contents.caveats)
+
+
+def test_a_noisy_runs_time_to_another_target_allows_for_its_margin(analyse):
+    contents = analyse({"A": [Made(since=100, assured=0.875)]}, solved_at=0.622)
+    assert contents.estimates["A"]["generations_to_solve"].value == 50  # the mean's is 25
+    assert any("Times to solve are estimates" in caveat for caveat in contents.caveats)
+
+
+def test_a_noisy_runs_fitness_isnt_carried_past_its_budget_of_evaluations(analyse):
+    sizes = {"A": {"algorithm": {"population": 10}}, "B": {"algorithm": {"population": 20}}}
+    made = {"A": [Made(99, assured=0.9)], "B": [Made(49, since=9, assured=0.9)]}
+    contents = analyse(made, treatments=sizes, stop={"evaluations": 2000})
+    assert curve(contents, "fitness", 1).generations[-1] == 49
+
+
+def test_a_target_above_any_treatments_stop_is_refused(analyse):
+    stops = {"A": {}, "B": {"stop": {"fitness": 0.9}}}
+    with pytest.raises(cladon.InputError, match=r'0\.90001, is above .* "B" stop at 0\.9,'):
+        analyse({"A": solving(5), "B": solving(5)}, solved_at=0.90001, treatments=stops)
+
+
+def test_the_target_is_the_present_stop_even_for_runs_that_werent_restarted(tmp_path):
+    id = write_study(
+        tmp_path, {"A": [Made(fitness=0.6)]}, stop={"generations": 100, "fitness": 0.7}
+    )
+    store = Store(tmp_path)
+    store.revise(id, with_stop(store.experiment(id), {"fitness": 0.9}), [])
+    assert Records(store.study(id), store).targets == [0.9]
+    assert Records(store.study(id), store, solved_at=0.8).targets == [0.8]
+    store.close()
+
+
+def test_a_column_has_the_digits_that_tell_its_medians_and_their_intervals_apart(analyse):
+    def runs(*values):
+        return [Made(fitness=value) for value in values]
+
+    made = {"A": runs(100.1991, 100.1991, 100.19912), "B": runs(*[100.1976] * 3)}
+    found = [own["best_fitness"] for own in analyse(made).estimates.values()]
+    assert [one.text for one in found] == ["100.1991", "100.1976"]
+    assert found[0].interval == "100.1991 to 100.19912"

@@ -5,9 +5,15 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from rich.console import Console
 
 import cladon
+from cladon.analysis.records import Records
+from cladon.analysis.report.contents import Contents
+from cladon.analysis.report.files import report_files
+from cladon.analysis.report.sheets import sheets
 from cladon.protocol.reading import read_experiment
+from cladon.terminal.comparison_table import comparison_table
 from tests.browser import Tab, chromium
 from tests.cluster import ROOT, command, until
 from tests.stores import HOSTILE, Made, write_study
@@ -22,13 +28,18 @@ SMALL = {
 }
 
 
-def rows(page, name):
-    with (page.parent / "data" / name).open(newline="") as file:
+def rows(page, name, folder="."):
+    with (page.parent / folder / "data" / name).open(newline="") as file:
         return list(csv.DictReader(file))
 
 
-def figures(page, suffix):
-    return sorted(path.stem for path in (page.parent / "figures").glob(f"*.{suffix}"))
+def figures(page, suffix, folder="."):
+    return sorted(path.stem for path in (page.parent / folder / "figures").glob(f"*.{suffix}"))
+
+
+def contents_of(state):
+    study = cladon.open(state)
+    return Contents(Records(study.to_status(), study.archive))
 
 
 @pytest.fixture(scope="module")
@@ -121,7 +132,51 @@ def test_a_study_with_little_in_it_says_what_cant_be_concluded(tmp_path, treatme
     page = cladon.report(tmp_path, tmp_path / "out" / "mine.html")
     assert page.name == "mine.html"
     assert said in page.read_text()
-    assert not rows(page, "tests.csv")
+    assert not rows(page, "tests.csv", "mine-files")
+
+
+def test_two_pages_in_one_folder_keep_their_own_figures_and_data(tmp_path):
+    ids = {"a": write_study(tmp_path, {"a": [Made(3)]}), "b": write_study(tmp_path, {"b": [None]})}
+    for name, id in ids.items():
+        page = cladon.report(tmp_path, tmp_path / f"paper/{name}.html", study=id)
+    for name in ids:
+        assert rows(page, "runs.csv", f"{name}-files")[0]["treatment"] == name
+    assert "fitness" in figures(page, "pdf", "a-files")
+
+    (page.parent / "a-files/figures/mine.svg").touch()
+    cladon.report(tmp_path, tmp_path / "paper/a.html", study=ids["b"])
+    assert figures(page, "*", "a-files") == ["mine"]
+
+
+def test_a_near_miss_isnt_shown_as_the_target(tmp_path):
+    made = {"A": [Made(3, 0.9499994, 3)] * 3, "B": [Made(3, 0.9, 3)] * 3}
+    write_study(tmp_path, made, stop={"generations": 3, "fitness": 0.95})
+    files = report_files(contents_of(tmp_path), pdf=False)
+    assert b"Solved means a fitness of 0.95," in files["report.html"]
+    assert b"<td>0.949999<small>0.949999 to 0.949999<" in files["report.html"]
+    assert files["report.html"].count(b"<td>0.949999</td>") == 3
+    assert b"fitness 0.949999, Q" in files["figures/networks-best.svg"]
+
+
+def test_the_terminals_table_never_cuts_a_number_short(tmp_path):
+    made = {f"treatment {k}": [Made(fitness=-1_234_567.891 - k / 1e6, q=k / 7e5)] for k in (1, 2)}
+    write_study(tmp_path, made)
+    console = Console(width=60, record=True)
+    console.print(comparison_table(contents_of(tmp_path)))
+    text = console.export_text()
+    assert "…" not in text
+    assert "-1,234,567.891001" in text
+
+
+def test_the_sheets_have_every_treatment_and_metric_and_the_runs_assured_fitness(tmp_path):
+    run = Made(3, assured=0.75, metrics={f"m{k}": k for k in range(15)})
+    write_study(tmp_path, {f"T{k}": [run] for k in range(26)})
+    files = sheets(contents_of(tmp_path))
+    *_, last = csv.DictReader(files["runs.csv"].decode().splitlines())
+    assert (last["treatment"], last["metric:m14"]) == ("T25", "14")
+    assert (last["best_fitness"], last["assured_fitness"], last["solved"]) == ("1", "0.75", "0")
+    assert b"T25,metric:m14" in files["treatments.csv"]
+    assert b"T25" in files["fronts.csv"]
 
 
 def test_a_hexapods_report_has_its_footfalls(tmp_path):

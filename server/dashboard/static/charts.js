@@ -1,8 +1,9 @@
 // Drawing only: every median, band, front and layout comes from the coordinator's analysis.
 
-import { html, number, svg } from "./elements.js";
+import { BOTTOM, HEIGHT, TOP, WIDTH, frame, linear, logarithmic } from "./axes.js";
+import { html, svg } from "./elements.js";
+import { number, numberFormat } from "./numbers.js";
 
-const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [400, 230, 52, 16, 8, 36];
 const DASHES = ["", "7 2", "", "2 1.5", "", "7 2 2 2", "4 4", "10 3"]; // a cue beside colour
 
 const points = (pairs) => pairs.map(([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`).join(" ");
@@ -17,58 +18,19 @@ export function key(treatment, index) {
   return svg("svg", { class: "key", viewBox: "0 0 26 12" }, line);
 }
 
-function linear(values, from, to, { margin = 0.04, smallestStep = 0 } = {}) {
-  let low = values.reduce((a, b) => Math.min(a, b));
-  let high = values.reduce((a, b) => Math.max(a, b));
-  const flat = high - low <= 1e-9 * Math.abs(high);
-  const room = flat ? Math.abs(low) / 10 || 1 : (high - low) * margin;
-  [low, high] = [low - room, high + room];
-  const power = 10 ** Math.floor(Math.log10((high - low) / 5));
-  const round = [1, 2, 5, 10].map((k) => k * power).find((k) => (high - low) / k <= 7);
-  const step = Math.max(round, smallestStep);
-  const first = Math.ceil(low / step);
-  const ticks = Array.from({ length: Math.floor(high / step) - first + 1 }, (_, k) => (first + k) * step);
-  return { ticks, at: (value) => from + ((value - low) / (high - low)) * (to - from) };
-}
-
-function logarithmic(last, from, to) {
-  const powers = Array.from({ length: Math.floor(Math.log10(last)) }, (_, k) => 10 ** (k + 1));
-  return { ticks: [0, ...powers], at: (x) => from + (Math.log1p(x) / Math.log1p(last)) * (to - from) };
-}
-
-function frame(x, y, xLabel, label) {
-  const floor = HEIGHT - BOTTOM;
-  return svg(
-    "svg",
-    { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": label },
-    y.ticks.map((tick) => [
-      svg("path", { class: "rule", d: `M${LEFT} ${y.at(tick)}H${WIDTH - RIGHT}` }),
-      svg("text", { x: LEFT - 6, y: y.at(tick) + 4, "text-anchor": "end" }, number(tick)),
-    ]),
-    x.ticks.map((tick) => [
-      svg("path", { class: "axis", d: `M${x.at(tick)} ${floor}v4` }),
-      svg("text", { x: x.at(tick), y: floor + 16, "text-anchor": "middle" }, number(tick)),
-    ]),
-    svg("path", { class: "axis", d: `M${LEFT} ${floor}H${WIDTH - RIGHT}` }),
-    svg("text", { x: (LEFT + WIDTH - RIGHT) / 2, y: HEIGHT - 4, "text-anchor": "middle" }, xLabel),
-  );
-}
-
-export function curveChart({ label, spans, curves }, view) {
+export function curveChart({ label, spans, targets, curves }, view) {
   const last = Math.max(1, ...curves.map((curve) => curve.generations.at(-1)));
-  const x =
-    last > view.logarithmic_after
-      ? logarithmic(last, LEFT, WIDTH - RIGHT)
-      : linear([0, last], LEFT, WIDTH - RIGHT, { margin: 0, smallestStep: 1 });
+  const generations =
+    last > view.logarithmic_after ? logarithmic(last) : linear([0, last], { margin: 0, smallestStep: 1 });
   const values = curves.flatMap((curve) => [curve.median, curve.low, curve.high].flat());
-  const y = linear([...spans, ...values.filter(Number.isFinite)], HEIGHT - BOTTOM, TOP);
-  const chart = frame(x, y, "Generation", label);
+  const heights = linear([...spans, ...values.filter(Number.isFinite)]);
+  const { chart, x, y } = frame(generations, heights, "Generation", label);
   const lines = [];
   for (const curve of curves) {
     const treatment = view.treatments[curve.treatment];
     const along = (column, firm = true) =>
       curve.generations
-        .map((generation, k) => [x.at(generation), y.at(column[k])])
+        .map((generation, k) => [x(generation), y(column[k])])
         .filter((_, k) => column[k] !== null && (curve.firm[k] || !firm));
     const band = points([...along(curve.low), ...along(curve.high).reverse()]);
     const [whole, style] = [along(curve.median, false), stroke(treatment, curve.treatment)];
@@ -81,29 +43,31 @@ export function curveChart({ label, spans, curves }, view) {
     );
   }
   chart.append(...lines);
-  return withReadout(chart, x, curves, view.treatments);
+  return withReadout(chart, x, curves, view.treatments, targets);
 }
 
-function withReadout(chart, x, curves, treatments) {
+function withReadout(chart, x, curves, treatments, targets) {
   const [tip, rule] = [html("div", { hidden: "" }), svg("path", { class: "axis" })];
   const generations = curves.flatMap((curve) => curve.generations);
   chart.append(rule);
   chart.addEventListener("pointermove", (event) => {
     const pointer = new DOMPoint(event.x, event.y).matrixTransform(chart.getScreenCTM().inverse());
-    const away = (generation) => Math.abs(x.at(generation) - pointer.x);
+    const away = (generation) => Math.abs(x(generation) - pointer.x);
     const nearest = generations.reduce((a, b) => (away(b) < away(a) ? b : a));
-    const rows = curves.flatMap((curve) => {
-      if (nearest > curve.generations.at(-1)) return [];
-      const k = Math.max(0, curve.generations.findLastIndex((generation) => generation <= nearest));
+    const shown = curves
+      .filter((curve) => nearest <= curve.generations.at(-1))
+      .map((curve) => [curve, Math.max(0, curve.generations.findLastIndex((one) => one <= nearest))]);
+    const format = numberFormat(shown.map(([curve, k]) => curve.median[k]), targets);
+    const rows = shown.map(([curve, k]) => {
       const treatment = treatments[curve.treatment];
       const runs = html("small", {}, ` n=${curve.runs[k]}`);
-      const value = html("b", {}, ` ${number(curve.median[k])}`);
+      const value = html("b", {}, ` ${format(curve.median[k])}`);
       return html("div", {}, key(treatment, curve.treatment), treatment.name.slice(0, 24), value, runs);
     });
     tip.replaceChildren(html("small", {}, `Generation ${number(nearest)}`), ...rows);
     tip.className = `tip ${pointer.x > WIDTH / 2 ? "left" : "right"}`;
     tip.hidden = false;
-    rule.setAttribute("d", `M${x.at(nearest)} ${TOP}V${HEIGHT - BOTTOM}`);
+    rule.setAttribute("d", `M${x(nearest)} ${TOP}V${HEIGHT - BOTTOM}`);
   });
   chart.addEventListener("pointerleave", () => {
     tip.hidden = true;
@@ -114,11 +78,10 @@ function withReadout(chart, x, curves, treatments) {
 
 export function frontChart({ leading, trailing }, column, name, color) {
   const all = [...leading, ...trailing];
-  const x = linear(all.map((scores) => scores[0]), LEFT, WIDTH - RIGHT);
-  const y = linear(all.map((scores) => scores[column]), HEIGHT - BOTTOM, TOP);
-  const place = (scores) => [x.at(scores[0]), y.at(scores[column])];
+  const scale = (k) => linear(all.map((scores) => scores[k]));
+  const { chart, x, y } = frame(scale(0), scale(column), "Fitness", name);
+  const place = (scores) => [x(scores[0]), y(scores[column])];
   const dot = ([cx, cy], style) => svg("circle", { cx, cy, fill: color, ...style });
-  const chart = frame(x, y, "Fitness", name);
   chart.append(...trailing.map((scores) => dot(place(scores), { r: 2, opacity: 0.25 })));
   if (leading[0].length === 2) {
     chart.append(svg("polyline", { points: points(leading.map(place)), stroke: color, fill: "none" }));

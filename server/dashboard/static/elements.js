@@ -26,11 +26,4 @@ export function notify(id, text) {
   byId(id).hidden = !text;
 }
 
-export function number(value) {
-  const size = Math.abs(value);
-  if (size >= 1e9 || (size < 1e-4 && size > 0)) return value.toExponential(2);
-  const digits = size >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 };
-  return value.toLocaleString("en", digits);
-}
-
 export const phase = (name) => html("span", { class: `phase ${name}` }, name);
