@@ -55,3 +55,5 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
     response.headers["Cross-Origin-Resource-Policy"] = "same-origin"
     response.headers.setdefault("Content-Security-Policy", _POLICY)
     response.headers.setdefault("Cache-Control", "no-store")
+    if response.content_type == "text/event-stream":
+        response.headers["X-Accel-Buffering"] = "no"  # or nginx holds events until its buffer fills
