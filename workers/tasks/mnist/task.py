@@ -20,7 +20,7 @@ from cladon.workers.tasks.mnist.extractor import Extractor
 from cladon.workers.tasks.mnist.heads import Heads, Start
 from cladon.workers.tasks.mnist.painting import Stage, gaussian, paint
 from cladon.workers.tasks.mnist.scoring import composite_fitness, confusion
-from cladon.workers.tasks.mnist.tensors import device_faults_as_memory_errors
+from cladon.workers.tasks.mnist.torch_settings import fixed_torch_settings
 
 CONTROLS = 3  # random networks behind each figure for the control
 LENET_ZERO = 20  # the shade of a pixel that LeNet-5 reads as 0
@@ -36,8 +36,6 @@ class MnistTask(Task[Mnist]):
 
     def __init__(self, settings: Mnist, seed: int, device: str) -> None:
         super().__init__(settings, seed, device)
-        torch.set_num_threads(1)
-        torch.backends.cudnn.deterministic, torch.backends.cudnn.allow_tf32 = True, False
         self._device, self._dtype = torch.device(device), getattr(torch, settings.precision)
         self._shape, self._chunk = architecture(settings.substrate), settings.chunk(device)
         self._learns = settings.mode == "features"
@@ -56,7 +54,6 @@ class MnistTask(Task[Mnist]):
         version = f"1 with data {self._data.fingerprint}"
         return self.settings.outline().model_copy(update={"version": version})
 
-    @device_faults_as_memory_errors()
     def evaluate(self, networks: Networks, seeds: Array) -> Scores:
         labels, fitness, right = self.samples.scoring.labels, [], []
         for start in range(0, len(networks), self._chunk):
@@ -66,6 +63,7 @@ class MnistTask(Task[Mnist]):
             right.append(outputs.argmax(axis=1) == labels)
         return Scores(np.concatenate(fitness), behavior=np.concatenate(right))
 
+    @fixed_torch_settings()
     @torch.inference_mode()
     def respond(self, painters: Painters) -> Tensor:
         """A chunk's outputs for the scoring images, from -1 to 1: (chunk, classes, images)."""
@@ -76,7 +74,7 @@ class MnistTask(Task[Mnist]):
         split = len(self._labels)
         return self._small_heads(values[..., :split].contiguous())(values[..., split:])
 
-    @device_faults_as_memory_errors()
+    @fixed_torch_settings()
     @torch.inference_mode()
     def finalize(self, champion: Networks, seed: int) -> Findings:
         painters, labels = _painters(champion), self._data.test.labels

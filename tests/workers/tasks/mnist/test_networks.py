@@ -7,6 +7,7 @@ import torch
 from cladon.networks.development import development
 from cladon.networks.modules.decomposition import decompose
 from cladon.protocol.images import architecture
+from cladon.workers.devices import device_fault
 from cladon.workers.evaluation import Evaluator
 from cladon.workers.tasks.mnist.extractor import Extractor
 from cladon.workers.tasks.mnist.heads import Heads, Start
@@ -122,22 +123,75 @@ def test_a_perfect_answer_has_a_fitness_of_seven():
 
 
 @pytest.mark.parametrize(
-    "error",
+    ("error", "fault"),
     [
-        torch.OutOfMemoryError("CUDA out of memory"),
-        torch.AcceleratorError("CUDA error: unspecified launch failure"),
-        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED"),
+        (torch.OutOfMemoryError("CUDA out of memory"), "memory"),
+        (torch.AcceleratorError("CUDA error: unspecified launch failure"), "device"),
     ],
 )
-def test_a_fault_of_the_device_is_no_genomes(folder, monkeypatch, error):
+def test_a_fault_of_the_device_is_no_genomes(folder, monkeypatch, error, fault):
     def fail(*_):
         raise error
 
     monkeypatch.setattr(Extractor, "__call__", fail)
     plan = mnist_plan(small_task(folder))
     for job in (evaluator(plan).evaluate, evaluator(plan).finalize):
-        with pytest.raises(MemoryError, match="CUDA"):
+        with pytest.raises(RuntimeError, match="CUDA") as raised:
             job(genomes(plan, 1))
+        assert device_fault(raised.value) == fault
+
+
+def torch_settings():
+    backends = torch.backends
+    operations = backends.cuda.matmul, backends.cudnn.conv, backends.mkldnn.matmul
+    return (
+        [operation.fp32_precision for operation in operations],
+        (backends.cudnn.deterministic, backends.cudnn.benchmark),
+        (torch.get_default_dtype(), torch.get_num_threads()),
+    )
+
+
+@pytest.fixture
+def restored_torch():
+    threads = torch.get_num_threads()
+    yield
+    torch.set_float32_matmul_precision("highest")
+    torch.backends.cuda.matmul.fp32_precision = torch.backends.mkldnn.matmul.fp32_precision = "none"
+    torch.backends.fp32_precision, torch.backends.cudnn.benchmark = "none", False
+    torch.set_default_dtype(torch.float32)
+    torch.set_num_threads(threads)
+
+
+@pytest.mark.usefixtures("restored_torch")
+def test_another_tasks_torch_settings_neither_change_a_result_nor_are_changed(folder, monkeypatch):
+    plan = mnist_plan(small_task(folder))
+    rows, seen, extract = genomes(plan, 2), [], Extractor.__call__
+    alone, _ = evaluator(plan).evaluate(rows)
+
+    torch.set_float32_matmul_precision("medium")  # TF32 on a GPU, and bfloat16 on a CPU
+    torch.backends.cudnn.benchmark = True
+    torch.set_default_dtype(torch.float64)
+    torch.set_num_threads(2)
+    others = torch_settings()
+    monkeypatch.setattr(
+        Extractor, "__call__", lambda *given: seen.append(torch_settings()) or extract(*given)
+    )
+    beside = evaluator(plan)
+    assert beside.evaluate(rows)[0]["fitness"].tobytes() == alone["fitness"].tobytes()
+    beside.finalize(rows.take([0]))
+    assert seen == [(["ieee"] * 3, (True, False), (torch.float32, 1))] * len(seen) != []
+    assert torch_settings() == others
+    assert torch.get_float32_matmul_precision() == "medium"  # raises if the two APIs disagree
+
+
+@pytest.mark.usefixtures("restored_torch")
+def test_a_precision_that_was_inherited_still_is_after_an_evaluation(folder):
+    plan = mnist_plan(small_task(folder))
+    torch.backends.fp32_precision = "tf32"
+    evaluator(plan).evaluate(genomes(plan, 1))
+    assert torch.backends.cuda.matmul.fp32_precision == "tf32"
+    torch.backends.fp32_precision = "ieee"
+    assert torch.backends.cuda.matmul.fp32_precision == "ieee"
 
 
 @pytest.mark.parametrize("substrate", ["cnn", "dense"])
