@@ -112,7 +112,7 @@ def worker(
     """Evaluate genomes for a coordinator."""
     from cladon import daemons
     from cladon.logs import configure_logs
-    from cladon.workers.child import available_cores
+    from cladon.workers.cores import available_cores
     from cladon.workers.devices import choose_device
     from cladon.workers.supervisor import WorkerOptions
 
