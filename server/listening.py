@@ -35,6 +35,12 @@ def resolve(host: str) -> tuple[socket.AddressFamily, str]:
     return family, str(address[0])
 
 
+def listen(family: socket.AddressFamily, address: str, port: int) -> socket.socket:
+    """The address "::" takes IPv4 connections too, as it does on the workers' ZeroMQ socket."""
+    both = address == "::" and socket.has_dualstack_ipv6()
+    return socket.create_server((address, port), family=family, dualstack_ipv6=both)
+
+
 def bind_port(bind: Callable[[int], Bound], option: str, asked: int | None, last: int) -> Bound:
     try:
         return bind(last if asked is None else asked)

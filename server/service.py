@@ -23,7 +23,7 @@ from cladon.server.dispatch.dispatcher import Dispatcher
 from cladon.server.http import tls
 from cladon.server.http.application import http_runner
 from cladon.server.http.door import Door
-from cladon.server.listening import allow_many_sockets, bind_port, resolve
+from cladon.server.listening import allow_many_sockets, bind_port, listen, resolve
 from cladon.server.storekeeper import Storekeeper
 
 log = structlog.get_logger()
@@ -55,11 +55,14 @@ async def serving(options: ServiceOptions) -> AsyncIterator[Coordinator]:
     host = options.advertise or (socket.gethostname() if everywhere else options.host)
     if not re.fullmatch(r"[\w.-]+|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*", host):
         raise InputError(f'--advertise takes a host\'s name or address alone, not "{host}".')
-    names = {host, options.host, socket.gethostname(), "localhost", "127.0.0.1"}
+    names = {host, options.host, socket.gethostname(), "localhost", "127.0.0.1", "::1"}
     if options.url:
-        if not re.fullmatch(r"https?://[\w.-]+(:\d+)?/?", options.url):
+        if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d+)?/?", options.url):
             raise InputError(f'--url must be like https://cladon.example.org, not "{options.url}".')
-        names.add(urlsplit(options.url).hostname or host)
+        try:
+            names.add(urlsplit(options.url).hostname or host)
+        except ValueError as error:
+            raise InputError(f"--url has no IPv6 address in its brackets: {error}.") from None
     allow_many_sockets()
     async with AsyncExitStack() as stack:
         store = Storekeeper(options.state)
@@ -75,7 +78,7 @@ async def serving(options: ServiceOptions) -> AsyncIterator[Coordinator]:
         )
         stack.callback(dispatcher.close)
         listener = bind_port(
-            lambda port: socket.create_server((address, port), family=family),
+            lambda port: listen(family, address, port),
             "--port",
             options.port,
             credentials.port,
