@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,6 +27,7 @@ def run(
     tasks: Sequence[object] = (),
     plugins: Sequence[str] = (),
     progress: bool | None = None,
+    rescore: bool = False,
     **changes: object,
 ) -> Study:
     """Evolve a task, a file, a dict or an `Experiment` on this machine, and return the study.
@@ -40,36 +41,27 @@ def run(
         tasks: Tasks that the experiment holds only by name: each itself, or as "MODULE:NAME".
         plugins: Modules with objectives and algorithms of your own.
         progress: Whether to show progress, by default on a terminal and in a notebook.
+        rescore: Score the populations in `state` again and go on, after the task has changed.
         changes: Top-level keys to replace, such as `seed=3` or `stop={"generations": 100}`.
     """
     from cladon.local.embedded import new_state_folder, run_embedded
+    from cladon.local.launcher import Launcher
     from cladon.plugins import load_plugins
-    from cladon.protocol.reading import read_runnable
+    from cladon.protocol.reading import read_runnable, tasks_in
 
     plugins = [plugins] if isinstance(plugins, str) else plugins
     load_plugins(plugins)
     checked = read_runnable(experiment, **changes)
     listed = tasks if isinstance(tasks, list | tuple) else [tasks]
-    offered = list(dict.fromkeys([*listed, *_tasks_in([experiment, changes])]))
+    offered = list(dict.fromkeys([*listed, *tasks_in([experiment, changes])]))
     folder = Path(state).expanduser() if state else new_state_folder(checked)
     shown = sys.stderr.isatty() or "ipykernel" in sys.modules if progress is None else progress
-    try:
-        study = open(folder, run_embedded(checked, folder, workers, offered, plugins, shown=shown))
-    except KeyboardInterrupt as interrupt:
-        interrupt.add_note(f"The study is saved. To resume, run it with state={str(folder)!r}.")
-        raise
+    resume = f"To resume, run it with state={str(folder)!r}."
+    launcher = Launcher.for_experiment(checked, folder, workers, offered, plugins)
+    id = run_embedded(checked, launcher, resume, shown=shown, rescore=rescore)
+    study = open(folder, id)
     _report_failures(study, folder)
     return study
-
-
-def _tasks_in(written: object) -> Iterator[object]:
-    from cladon.protocol.reading import task_name
-
-    if task_name(written):
-        yield written
-    elif isinstance(written, Mapping | list):
-        for value in written.values() if isinstance(written, Mapping) else written:
-            yield from _tasks_in(value)
 
 
 def _report_failures(study: Study, folder: Path) -> None:
@@ -80,6 +72,8 @@ def _report_failures(study: Study, folder: Path) -> None:
         if any(run.champion for run in failed):
             error.add_note(f"What it had found is kept: cladon.open({str(folder)!r}).")
         raise error
+    for note in dict.fromkeys(note for run in study.runs for note in run.notes):
+        warnings.warn(note, stacklevel=3)
     if troubled:
         count = sum(run.failed_evaluations for run in troubled)
         what = f"{len(failed)} runs" if failed else f"{count:,} evaluations"
@@ -87,17 +81,12 @@ def _report_failures(study: Study, folder: Path) -> None:
 
 
 def open(state: str | os.PathLike[str], study: str | None = None) -> Study:
-    """A stored study, by id or name, or else the folder's latest. No coordinator is needed."""
+    """A stored study as it is now, by id or name, or else the latest. No coordinator is needed."""
     from cladon.client.results import Study
-    from cladon.server.store import Store
+    from cladon.server.snapshot import Snapshot
 
-    store = Store(Path(state).expanduser())
-    if study is None:
-        studies = store.studies()
-        if not studies:
-            raise InputError(f"{state} holds no study yet.")
-        study = studies[-1]["id"]
-    return Study(store.study(store.find(study)), store)
+    snapshot = Snapshot(Path(state).expanduser(), study)
+    return Study(snapshot.study(snapshot.id), snapshot)
 
 
 def connect(path: str | os.PathLike[str]) -> Client:

@@ -1,15 +1,28 @@
 """How the coordinator and the workers write their logs."""
 
 import contextlib
+import io
+from pathlib import Path
 from typing import TextIO
 
 import structlog
 
 
+class LogFile(io.TextIOBase):
+    """Opened for each line, so that its folder needn't exist yet."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def write(self, text: str) -> int:
+        with self._path.open("a") as file:
+            return file.write(text)
+
+
 class _Lines:
     """A log that can't be written, as on a full disk, must not stop the service."""
 
-    def __init__(self, stream: TextIO) -> None:
+    def __init__(self, stream: TextIO | LogFile) -> None:
         self._stream = stream
 
     def _write(self, line: str) -> None:
@@ -20,7 +33,7 @@ class _Lines:
     info = warning = error = exception = _write
 
 
-def configure_logs(stream: TextIO, *, as_json: bool) -> None:
+def configure_logs(stream: TextIO | LogFile, *, as_json: bool) -> None:
     renderer: structlog.typing.Processor = (
         structlog.processors.JSONRenderer()
         if as_json

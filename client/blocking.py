@@ -8,22 +8,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from cladon.client.archive import RemoteArchive
 from cladon.client.background import finish, iterate
 from cladon.client.http import PATIENCE_SECONDS, Http
-from cladon.client.results import Study
-from cladon.protocol.status import StudyStatus, StudySummary, WorkerStatus
+from cladon.client.remote import RemoteStudy
+from cladon.protocol.status import StudySummary, WorkerStatus
 
 if TYPE_CHECKING:
     from cladon.protocol.reading import Source
 
 
-class LiveStudy(Study):
+class LiveStudy(RemoteStudy):
     """A study on a coordinator."""
-
-    def __init__(self, status: StudyStatus, http: Http) -> None:
-        super().__init__(status, RemoteArchive(http))
-        self._http = http
 
     def watch(self, *, patience: float = PATIENCE_SECONDS) -> Iterator[Self]:
         """Yield this study whenever it changes, to its end.
@@ -48,18 +43,28 @@ class LiveStudy(Study):
         """Save and stop the unfinished runs until `resume`."""
         return self._update(finish(self._http.command(self.id, "pause")))
 
-    def resume(self) -> Self:
-        """Let paused runs go on, and give failed ones another try."""
-        return self._update(finish(self._http.command(self.id, "resume")))
+    def resume(
+        self, *, timeout: float | None = None, audit: bool = False, rescore: bool = False
+    ) -> Self:
+        """Let paused runs go on, and give failed ones another try.
+
+        Args:
+            timeout: A new `task.timeout`.
+            audit: Also check finished runs against the task as it is now.
+            rescore: Score every run's population again under the task as it is now, and go on.
+        """
+        finish(self._before_it_goes_on())
+        resuming = self._http.resume(self.id, timeout=timeout, audit=audit, rescore=rescore)
+        return self._update(finish(resuming))
 
     def extend(self, **stop: float | None) -> Self:
         """Go on under those keys of `stop`, as `generations=5000`. None lifts a limit."""
-        self.__dict__.pop("experiment", None)
+        finish(self._before_it_goes_on())
         return self._update(finish(self._http.extend(self.id, stop)))
 
     def revise(self, experiment: Source) -> Self:
-        """Go on under an experiment that differs only in when it stops."""
-        self.__dict__.pop("experiment", None)
+        """Go on under an experiment that differs only in its stop, name, timeout or device."""
+        finish(self._before_it_goes_on())
         return self._update(finish(self._http.revise(self.id, experiment)))
 
     def delete(self) -> None:

@@ -6,7 +6,8 @@ import copy
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -118,8 +119,16 @@ class ImageChampion(Exportable):
     Its JSON and its graph are those of the CPPN that painted it.
     """
 
-    def __init__(self, cppn: NetworkDocument, arrays: Mapping[str, Array]) -> None:
-        self._cppn, self._arrays = cppn, arrays
+    def __init__(self, cppn: NetworkDocument, arrays: Callable[[], Mapping[str, Array]]) -> None:
+        """`arrays` gives the weights, when they are first needed."""
+        self._cppn, self._get_arrays = cppn, arrays
+
+    @cached_property
+    def _arrays(self) -> Mapping[str, Array]:
+        return self._get_arrays()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return ImageChampion, (self._cppn, partial(dict, self._arrays))
 
     def __call__(self, images: ArrayLike) -> Array:
         module, shape = self.to_torch(), self._circuit().input_shape

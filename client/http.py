@@ -38,8 +38,8 @@ class Http:
     def url(self) -> str:
         return self._file.url
 
-    async def get(self, *path: str) -> Any:
-        async with self._request("GET", path) as response:
+    async def get(self, *path: str, **query: str) -> Any:
+        async with self._request("GET", path, query=query) as response:
             if response.content_type == "application/msgpack":
                 from cladon.protocol.codec import unpack  # numpy, which a status doesn't need
 
@@ -55,9 +55,9 @@ class Http:
     async def submit(
         self, experiment: Source, changes: Mapping[str, object], key: str | None
     ) -> StudyStatus:
-        from cladon.protocol.reading import read_experiment
+        from cladon.protocol.reading import read_submission
 
-        body = read_experiment(experiment, **changes).model_dump_json(exclude_unset=True)
+        body = read_submission(experiment, **changes).model_dump_json(exclude_unset=True)
         return await self.command(body=body, key=key)
 
     async def revise(self, study: str, experiment: Source) -> StudyStatus:
@@ -68,6 +68,9 @@ class Http:
 
     async def extend(self, study: str, stop: Mapping[str, float | None]) -> StudyStatus:
         return await self.command(study, "extend", body=json.dumps(stop, default=float))
+
+    async def resume(self, study: str, **asked: float | None) -> StudyStatus:
+        return await self.command(study, "resume", body=json.dumps(asked, default=float))
 
     async def dashboard(self) -> str:
         async with self._request("POST", ("dashboard",)) as response:
@@ -107,7 +110,12 @@ class Http:
 
     @asynccontextmanager
     async def _request(
-        self, method: str, path: tuple[str, ...], body: str | None = None, key: str | None = None
+        self,
+        method: str,
+        path: tuple[str, ...],
+        body: str | None = None,
+        key: str | None = None,
+        query: Mapping[str, str] | None = None,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         url = f"{self.url.rstrip('/')}/api/" + "/".join(quote(part, safe="") for part in path)
         headers = {
@@ -122,7 +130,13 @@ class Http:
             async with (
                 aiohttp.ClientSession(timeout=_TIMEOUT, read_bufsize=_LONGEST_EVENT) as session,
                 session.request(
-                    method, url, data=body, headers=headers, allow_redirects=False, ssl=trust
+                    method,
+                    url,
+                    params=query,
+                    data=body,
+                    headers=headers,
+                    allow_redirects=False,
+                    ssl=trust,
                 ) as response,
             ):
                 if response.status >= 300:

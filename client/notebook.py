@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
+from cladon.analysis.wording import number
 from cladon.protocol.champion import NetworkDocument
 
 if TYPE_CHECKING:
@@ -54,11 +55,11 @@ def picture(network: NetworkDocument, run: Run | None = None) -> bytes | None:
 def _cells(run: Run) -> list[str]:
     return [
         f"{run.treatment} #{run.replicate}",
-        f"waiting for {run.waiting_for}" if run.waiting_for else run.status,
+        run.waiting["message"] if run.waiting else run.status,
         f"{run.generations:,}",
         f"{run.evaluations:,}",
-        "" if run.best_fitness is None else f"{run.best_fitness:.4g}",
-        ", ".join(f"{name} {value:.4g}" for name, value in run.metrics.items()),
+        "" if run.best_fitness is None else number(run.best_fitness),
+        ", ".join(f"{name} {number(value)}" for name, value in run.metrics.items()),
     ]
 
 

@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+import pkgutil
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
-from cladon.client.archive import Archive
-from cladon.protocol.errors import CladonError
-from cladon.protocol.status import UNFINISHED, Phase, RunStatus, StudyStatus, merit, study_status
+from cladon.client.archive import Archive, HeldArchive
+from cladon.protocol.errors import CladonError, OutdatedError
+from cladon.protocol.extras import require
+from cladon.protocol.status import (
+    UNFINISHED,
+    Phase,
+    RunStatus,
+    StudyStatus,
+    merit,
+    study_status,
+    waits_of,
+)
 
 if TYPE_CHECKING:
     import networkx
@@ -26,10 +36,13 @@ class Run:
     def __init__(
         self,
         status: RunStatus,
+        study: str,
         archive: Archive,
-        champions: Callable[[], dict[str, NetworkDocument | None]],
+        champion_of: Callable[[RunStatus], NetworkDocument | None] | None = None,
     ) -> None:
-        self._status, self._archive, self._champions = status, archive, champions
+        """`champion_of` lets a study's runs share one reading of their champions."""
+        self._status, self._study, self._archive = status, study, archive
+        self._champion_of = champion_of or (lambda run: archive.champions(study)[run["id"]])
         self.id = status["id"]
         self.treatment = status["treatment"]
         self.replicate = status["replicate"]
@@ -37,6 +50,9 @@ class Run:
         self.task = status["task"]
         self.status: Phase = status["status"]
         self.waiting_for = status["waiting_for"]
+        self.waiting = status.get("waiting")
+        self.notes = status.get("notes", [])
+        self.assured_fitness = status.get("assured_fitness")
         self.progress = status["progress"]
         self.generations = status["generations"]
         self.evaluations = status["evaluations"]
@@ -60,10 +76,14 @@ class Run:
             f" generations={self.generations} best_fitness={self.best_fitness}>"
         )
 
-    @property
+    def __reduce__(self) -> tuple[object, ...]:
+        held = HeldArchive(self._archive, self._study, {self.id: self.champion})
+        return Run, (self._status, self._study, held)
+
+    @cached_property
     def champion(self) -> NetworkDocument | None:
-        """The best network as JSON, or None before the first checkpoint."""
-        return self._champions()[self.id]
+        """The network whose fitness is `best_fitness`, as JSON, if there is one."""
+        return self._champion_of(self._status)
 
     @cached_property
     def network(self) -> Champion | ImageChampion:
@@ -71,9 +91,9 @@ class Run:
         from cladon.client.champion import Champion, ImageChampion
 
         if self.champion is None:
-            raise self._nothing_stored()
+            raise self._nothing_stored() if self.best_fitness is None else OutdatedError(self.id)
         if self.plan.task.layers:
-            return ImageChampion(self.champion, self.arrays)
+            return ImageChampion(self.champion, lambda: self.arrays)
         return Champion.from_document(self.champion)
 
     @property
@@ -121,13 +141,20 @@ class Run:
         return dict(zip(names, self.front["scores"].T, strict=True))
 
     @cached_property
-    def front_networks(self) -> list[Champion]:
+    def front_networks(self) -> list[Champion | ImageChampion]:
         """The front's networks, in its order."""
-        from cladon.client.champion import Champion
+        return [self._network_of(self.front.slice(row, row + 1)) for row in range(len(self.front))]
+
+    def _network_of(self, genome: Table) -> Champion | ImageChampion:
+        from cladon.client.champion import Champion, ImageChampion
         from cladon.networks.champions import champion_document
 
-        genomes = (self.front.slice(row, row + 1) for row in range(len(self.front)))
-        return [Champion.from_document(champion_document(self.plan, genome)) for genome in genomes]
+        document = champion_document(self.plan, genome)
+        if not self.plan.task.layers:
+            return Champion.from_document(document)
+        if document == self.champion and self.arrays:
+            return self.network
+        return ImageChampion(document, partial(_image_weights, self.plan, genome))
 
     @cached_property
     def arrays(self) -> dict[str, Array]:
@@ -163,23 +190,32 @@ class Study:
     """An experiment's runs: every treatment of the first replicate, then of the next."""
 
     def __init__(self, status: StudyStatus, archive: Archive) -> None:
-        self.id, self.name, self.created = status["id"], status["name"], status["created"]
+        self.id, self.created = status["id"], status["created"]
         self.archive = archive
         self._runs: dict[str, Run] = {}
         self._update(status)
 
     def _update(self, status: StudyStatus) -> Self:
         self.status: Phase = status["status"]
-        self.counts = status["counts"]
-        self._champions: dict[str, NetworkDocument | None] | None = None
+        self.name, self.counts = status["name"], status["counts"]
         for run in status["runs"]:
-            self._runs[run["id"]] = Run(run, self.archive, self._fetch_champions)
+            self._runs[run["id"]] = self._run(run)
         return self
 
-    def _fetch_champions(self) -> dict[str, NetworkDocument | None]:
-        if self._champions is None:
-            self._champions = self.archive.champions(self.id)
-        return self._champions
+    def _run(self, status: RunStatus) -> Run:
+        return Run(status, self.id, self.archive, self._champion_of)
+
+    def _champion_of(self, run: RunStatus) -> NetworkDocument | None:
+        return self._champions[run["id"]]
+
+    @cached_property
+    def _champions(self) -> dict[str, NetworkDocument | None]:
+        return self.archive.champions(self.id)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A study on a coordinator unpickles as a stored one."""
+        held = HeldArchive(self.archive, self.id, {run.id: run.champion for run in self.runs})
+        return Study, (self.to_status(), held)
 
     def __repr__(self) -> str:
         return f"<Study {self.id} {self.name!r} {self.status} runs={len(self._runs)}>"
@@ -191,6 +227,11 @@ class Study:
     @property
     def ended(self) -> bool:
         return self.status not in UNFINISHED
+
+    @property
+    def waiting(self) -> list[str]:
+        """Why its runs wait, in sentences."""
+        return [wait["message"] for wait in waits_of(run._status for run in self.runs)]
 
     @property
     def best(self) -> Run:
@@ -220,6 +261,12 @@ class Study:
         scored = any(run.best_fitness is not None for run in self.runs)
         title = f"{self.name} ({self.id}): {self.status}"
         return as_html(title, self.runs, self.best if scored else None)
+
+
+def _image_weights(plan: Plan, genome: Table) -> dict[str, Array]:
+    require("torch", "An image network", "mnist")
+    weights: dict[str, Array] = pkgutil.resolve_name(plan.settings.task.image_weights)(plan, genome)
+    return weights
 
 
 def fittest(runs: Sequence[Run], study: Study) -> Run:

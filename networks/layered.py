@@ -11,8 +11,8 @@ from cladon.protocol.description import Description
 from cladon.protocol.encodings import Layered
 from cladon.protocol.table import Array, Table
 
-# The retina's small hidden layers leave the middle free. Any other layer is evenly spaced.
-_SPREAD = {2: (-1, 1), 4: (-2, -1, 1, 2)}
+# By a layer's size. The retina's small hidden layers leave the middle free.
+_RETINA_SPACING = {2: (-1, 1), 4: (-2, -1, 1, 2)}
 
 
 class LayeredDevelopment:
@@ -23,11 +23,12 @@ class LayeredDevelopment:
         self._target = np.concatenate([np.repeat(b, len(a)) for a, b in pairwise(neurons)])
         self._weights = np.array([0, *settings.weights], np.float64)
         self._biases = np.array(settings.biases, np.float64)
+        uneven = _RETINA_SPACING if settings.spacing == "retina" else {}
         self._positions = np.array(
             [
                 (x, y)
                 for y, size in enumerate(layers)
-                for x in _SPREAD.get(size) or np.arange(size) - (size - 1) / 2
+                for x in uneven.get(size) or np.arange(size) - (size - 1) / 2
             ],
             np.float64,
         )

@@ -37,6 +37,9 @@ class NetworkDocument(TypedDict):
     cppn: NotRequired["NetworkDocument"]  # what painted it, under HyperNEAT
 
 
+ScoredChampion: TypeAlias = tuple[float | None, NetworkDocument | None]  # its fitness first
+
+
 def link_ends(network: NetworkDocument) -> list[tuple[int, int]]:
     """Each link's source and target, as places in the list of nodes."""
     number = {node["id"]: index for index, node in enumerate(network["nodes"])}

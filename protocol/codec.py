@@ -4,6 +4,7 @@ from typing import Any
 
 import msgpack
 import numpy as np
+from pydantic import BaseModel
 
 from cladon.protocol.table import Table
 
@@ -41,6 +42,8 @@ def _encode(value: object) -> object:
         return {"$array": data, "dtype": value.dtype.str, "shape": value.shape}
     if isinstance(value, Table):
         return {"$table": value.columns, "offsets": value.offsets}
+    if isinstance(value, BaseModel):
+        return value.model_dump()
     raise TypeError(f"{type(value).__name__} can't be packed")
 
 

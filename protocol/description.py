@@ -1,5 +1,6 @@
 """What a coordinator needs to know about a task, which is never its code."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from typing import Annotated, Literal, Self, TypeAlias
@@ -14,6 +15,8 @@ from cladon.protocol.schema import Count, Document, Model, Name, Positive, probl
 Neurons: TypeAlias = Literal["inputs", "outputs", "both"]
 
 PROBE_STEPS = 5
+# No worker can compute the hash that 0.3.0 stored with a run, so only the audit checks that task.
+_HASH_OF_OBJECTS = re.compile(r"code [0-9a-f]{12}")
 
 
 class Behavior(Model):
@@ -86,9 +89,12 @@ class Description(Model):
 
     def differences(self, run: "Description", ignoring: Collection[str] = ()) -> list[str]:
         """How this task differs from the one that a run began with. Defaults don't count."""
-        now, then = (d.model_dump(exclude={"defaults", *ignoring}) for d in (self, run))
+        now, then = self.model_dump(), run.model_dump()
+        now["noisy"] |= run.noisy  # an audit may have found that out
+        if _HASH_OF_OBJECTS.fullmatch(run.version):
+            now["version"] = run.version
         return [
             f"{key} was {show(then[key])}, and is now {show(now[key])}"
             for key in now
-            if now[key] != then[key]
+            if now[key] != then[key] and key not in ("defaults", *ignoring)
         ]

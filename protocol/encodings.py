@@ -52,6 +52,7 @@ class Layered(EncodingSettings):
     weights: Values = [-2, -1, 1, 2]
     biases: Values = [-2, -1, 0, 1, 2]
     gain: Scale = 20
+    spacing: Literal["even", "retina"] = "even"  # of the neurons in a layer
     initial_links: Annotated[list[Count], Field(min_length=2, max_length=2)] | None = None
 
     weight_changes: Annotated[float, Field(ge=0)] = 2

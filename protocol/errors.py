@@ -23,6 +23,16 @@ class NotFoundError(InputError):
     """No study or run has that id. Exit status 2, or HTTP 404."""
 
 
+class OutdatedError(InputError):
+    """A result's run has gone on, and the part that was asked for is no longer stored."""
+
+    def __init__(self, run: str) -> None:
+        super().__init__(
+            f"Run {run} has gone on since this result was taken, and that part of it is no longer"
+            " stored. For the present one, use study.refresh()."
+        )
+
+
 class RunError(CladonError):
     """Every run of a study failed. The message has the first one's cause or traceback."""
 

@@ -13,10 +13,10 @@ from cladon.protocol.algorithms import AlgorithmSettings
 from cladon.protocol.description import Description
 from cladon.protocol.document import CheckedNetwork
 from cladon.protocol.encodings import EncodingSettings
-from cladon.protocol.errors import InputError, suggest
+from cladon.protocol.errors import InputError, show, suggest
 from cladon.protocol.objectives import ObjectiveSettings
-from cladon.protocol.schema import Count, Document, Model, Name, Positive, validate
-from cladon.protocol.tasks import TaskSettings
+from cladon.protocol.schema import Count, Document, Model, Name, Positive, problem, validate
+from cladon.protocol.tasks import Requirement, TaskSettings
 
 AnyTask = Annotated[SerializeAsAny[TaskSettings], BeforeValidator(TaskSettings.choose)]
 AnyEncoding = Annotated[SerializeAsAny[EncodingSettings], BeforeValidator(EncodingSettings.choose)]
@@ -34,6 +34,12 @@ def _as_table(value: JsonValue | Model) -> JsonValue:
     return {"name": value} if isinstance(value, str) else value
 
 
+def _as_stop(value: JsonValue | Model) -> JsonValue:
+    if not isinstance(value, dict | Model):
+        raise problem("", f'must be a table, as {{"generations": 100}}, not {show(value)}.')
+    return _as_table(value)
+
+
 # A table as written: keys and values, a bare name, or one of the typed settings.
 Written = Annotated[Document, BeforeValidator(_as_table)]
 
@@ -44,7 +50,7 @@ DEFAULTS: dict[str, Document] = {
     "stop": {"generations": 300},
 }
 BUDGETS = ("generations", "evaluations", "seconds")
-_LISTS = ("objectives", "start_from")
+_NAMELESS = ("objectives", "start_from", "stop")  # for these, a bare name is no table
 
 
 class Stop(Model):
@@ -138,9 +144,10 @@ class Experiment(Model):
     objectives: list[Written] = []
     encoding: Written = {}
     algorithm: Written = {}
-    stop: Written = {}
+    stop: Annotated[Document, BeforeValidator(_as_stop)] = {}
     start_from: list[Document] = []
     treatments: dict[Name, Document] = {}
+    versions: dict[Name, Annotated[str, Field(max_length=300)]] = {}  # by task
 
     @classmethod
     def place(cls) -> str:
@@ -175,6 +182,10 @@ class Experiment(Model):
         with self._blaming(treatment):
             return validate(_TaskOnly, {"task": self._written(treatment)["task"]}).task
 
+    def requirement(self, treatment: str) -> Requirement:
+        task = self.task_of(treatment)
+        return Requirement(task.offer, task.device, self.versions.get(task.name))
+
     def settings(self, treatment: str, task: Description | None) -> Settings:
         """The treatment over the base over the task's defaults, checked against the task.
 
@@ -202,7 +213,7 @@ class Experiment(Model):
                     f"treatments.{treatment}.{key} can't be set in a treatment."
                     f" {suggest(key, written)}"
                 )
-            written[key] = _merge(written[key], value if key in _LISTS else _as_table(value))
+            written[key] = _merge(written[key], value if key in _NAMELESS else _as_table(value))
         return written
 
     @contextmanager

@@ -4,6 +4,14 @@ import importlib.util
 
 from cladon.protocol.errors import InputError
 
+# For each built-in task that needs one, by what a worker offers: a module, and its extra.
+TASK_EXTRAS = {
+    "gym": ("gymnasium", "gym"),
+    "hexapod:pybullet": ("pybullet", "hexapod"),
+    "hexapod:mujoco": ("mujoco", "mujoco"),
+    "mnist": ("torch", "mnist"),
+}
+
 
 def lack_of(module: str, purpose: str, extra: str | None = None) -> str | None:
     """What to install, unless the module is there. The extra has its name by default."""

@@ -33,6 +33,7 @@ MEASUREMENTS_IN_FLIGHT: Final = 8  # for each run; breeding waits at this many
 DISTINCT_DECOMPOSITIONS: Final = 4_200  # modular diversity is exact up to this many
 STATISTICS_SAMPLE: Final = 200  # individuals behind each sampled row of history
 STORE_REQUESTS: Final = 64  # queued at once; further callers wait
+RECENT_CHAMPIONS: Final = 64  # that an active run keeps for clients, beside the stored one
 STREAMS: Final = 1_024  # of progress, open at once
 WORKERS: Final = 4_096
 PROCESSES: Final = 1_024  # for each worker
@@ -49,12 +50,17 @@ QUEUED_MESSAGES: Final = 2 * PROCESSES  # for each worker's connection
 
 # Workers
 GPU_BATCHES: Final = 2  # of image work at once on a worker's GPU
-CACHED_TASKS: Final = 16  # set-up tasks that one process keeps
+SPARE_PROCESSES: Final = 4  # that a worker adds for other studies, while some of its own are stuck
 
 # Seconds
 BATCH_SECONDS: Final = 0.5
 CHECKPOINT_SECONDS: Final = 4.0
-FINALIZE_SECONDS: Final = 600.0  # beyond 100 times the task's timeout, if it has one
+EVALUATION_SECONDS: Final = 120.0  # the least that the default limit on an evaluation is
+USUAL_EVALUATIONS: Final = 5_000  # and it is at least this many times the run's usual one
+# Until an evaluation has succeeded, each that times out raises the default limit to the next.
+FIRST_EVALUATION_SECONDS: Final = (600.0, 3600.0, 6 * 3600.0)
+FINALIZE_SECONDS: Final = 600.0  # beyond 100 times the limit on an evaluation
+STORE_PATIENCE_SECONDS: Final = 2.0  # after which a locked store is reported
 HEARTBEAT_SECONDS: Final = 1.0
 SILENCE_SECONDS: Final = 10.0  # a peer that says nothing for this long is taken as lost
 LINK_SECONDS: Final = 600  # in which a dashboard's link must be used

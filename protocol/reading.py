@@ -3,7 +3,7 @@
 import json
 import os
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeAlias, cast
 
@@ -14,6 +14,9 @@ from cladon.protocol.errors import InputError, naming, show
 from cladon.protocol.experiment import Experiment
 from cladon.protocol.schema import Document, Model, validate
 from cladon.protocol.starting import carry_networks
+from cladon.protocol.version import version_of
+
+_DEEPEST = 6  # tables within tables that are searched for code
 
 Source: TypeAlias = (
     str | os.PathLike[str] | Mapping[str, object] | Experiment | Callable[..., object]
@@ -36,11 +39,13 @@ def read_experiment(source: Source, **changes: object) -> Experiment:
     if isinstance(source, Mapping):
         return _check(_changed(source, Path(), changes))
     if callable(source):
+        refuse_instance(source)
         raise InputError(
             f"{getattr(source, '__name__', 'That')} isn't a task yet. Put"
             " @cladon.task(inputs=..., outputs=...) above it."
         )
     if not isinstance(source, str | os.PathLike):
+        refuse_instance(source)
         raise InputError(
             f"An experiment is a task, a file's path or a dict, not {type(source).__name__}."
         )
@@ -59,7 +64,35 @@ def read_runnable(source: Source, **changes: object) -> Experiment:
 def task_name(value: object) -> str | None:
     """The name of a `@cladon.task` or a `cladon.Task`, which is all that experiments hold of it."""
     name = getattr(value, "task_name", None)
-    return name if callable(value) and isinstance(name, str) else None
+    is_instance = hasattr(type(value), "task_name")
+    return name if callable(value) and isinstance(name, str) and not is_instance else None
+
+
+def tasks_in(written: object) -> Iterator[object]:
+    """The functions and classes that stand for their names in an experiment."""
+    if task_name(written):
+        yield written
+    elif isinstance(written, Mapping | list):
+        for value in written.values() if isinstance(written, Mapping) else written:
+            yield from tasks_in(value)
+
+
+def read_submission(source: Source, **changes: object) -> Experiment:
+    """The experiment, with the version pinned of each task that it gives as a function or class."""
+    experiment = read_experiment(source, **changes)
+    pins = {task_name(task): version_of(task) for task in tasks_in([source, changes])}
+    if pins:
+        return experiment.model_copy(update={"versions": pins | experiment.versions})
+    return experiment
+
+
+def refuse_instance(value: object) -> None:
+    if task_name(type(value)):
+        name = type(value).__name__
+        raise InputError(
+            f"Pass the class {name}, not an instance of it. Its options go in task={{...}}, and"
+            " reach its setup()."
+        )
 
 
 def _changed(
@@ -121,6 +154,7 @@ def _parse(content: bytes, language: str) -> dict[str, object]:
 
 
 def _check(document: Mapping[str, object]) -> Experiment:
+    _refuse_code(document, "")
     # By way of JSON, so that a file, a dict and a request with the same content mean the same.
     try:
         text = json.dumps(document, default=_plain, ensure_ascii=False).encode()
@@ -133,6 +167,33 @@ def _check(document: Mapping[str, object]) -> Experiment:
     experiment = validate(Experiment, document)
     experiment.check()
     return experiment
+
+
+def _refuse_code(value: object, path: str) -> None:
+    """Otherwise a function or an environment would pass as the text that Python prints for it."""
+    if isinstance(value, Mapping):
+        for key, item in value.items() if path.count(".") < _DEEPEST else ():
+            _refuse_code(item, f"{path}.{key}")
+        return
+    if path.endswith(".objectives") and isinstance(value, list | tuple):
+        for index, item in enumerate(value):
+            _refuse_code(item, f"{path}[{index}]")
+    refuse_instance(value)
+    is_env = hasattr(value, "action_space") or (callable(value) and path.endswith("task.env"))
+    if is_env:
+        raise InputError(
+            f"{path[1:]} takes the id of an environment, not the environment itself. Register"
+            ' yours first, as gymnasium.register("Mine-v0", entry_point=MyEnv), and give that id.'
+        )
+    if callable(value) and not task_name(value):
+        name = getattr(value, "__name__", type(value).__name__)
+        advice = {
+            "stop": 'Give limits, as stop={"generations": 100, "fitness": 0.99}.',
+            "task": "For a task, put @cladon.task(inputs=..., outputs=...) above it.",
+        }.get(path.rpartition(".")[2], "Give a name or a value.")
+        raise InputError(
+            f"{path[1:]} can't be {name}: an experiment holds data, not code. {advice}"
+        )
 
 
 def _check_size(size: int) -> None:

@@ -32,6 +32,16 @@ HISTORY = (
 HistoryColumns: TypeAlias = dict[str, list[float | None]]
 
 
+# What a run can wait for. These are all that /healthz tells, as it asks for no token.
+WaitCause: TypeAlias = Literal["worker", "slow task", "store", "turn"]
+
+
+class Wait(TypedDict):
+    cause: WaitCause
+    subject: str  # what the run waits for, in a few words
+    message: str  # the whole reason, and what to do about it
+
+
 class RunStatus(TypedDict):
     id: str
     treatment: str
@@ -39,7 +49,7 @@ class RunStatus(TypedDict):
     seed: int
     task: str
     status: Phase
-    waiting_for: str | None  # what no worker offers at the moment
+    waiting_for: str | None  # the subject of `waiting`
     progress: float  # the share of the budget that is spent
     generations: int
     evaluations: int
@@ -54,6 +64,9 @@ class RunStatus(TypedDict):
     platforms: list[str]
     metrics: dict[str, float]
     error: str | None  # why the run failed, or else why its first failed evaluation did
+    waiting: NotRequired[Wait | None]
+    notes: NotRequired[list[str]]  # what Cladon noticed or put right, in sentences
+    pending: NotRequired[Literal["audit", "rescore"] | None]  # what `resume` asked it to do first
     assured_fitness: NotRequired[float | None]  # in a noisy run, what stop.fitness is held against
     bad_input: NotRequired[bool]  # the error is a mistake that only its task's shape showed
     software: NotRequired[str]  # the releases on the coordinator that it was submitted to
@@ -66,6 +79,7 @@ class StudySummary(TypedDict):
     created: str
     status: Phase
     counts: dict[Phase, int]
+    waiting: NotRequired[list[str]]  # why its runs wait, in sentences
 
 
 class StudyStatus(StudySummary):
@@ -78,6 +92,7 @@ class WorkerStatus(TypedDict):
     device: str
     platform: str
     tasks: list[str]
+    versions: dict[str, str]  # of the users' tasks among those
     processes: int
     busy: int
     evaluations: int
@@ -91,6 +106,24 @@ def with_reason(run: RunStatus, reason: str, *, holds: bool = True) -> RunStatus
     """The run with that reason not to be reproducible, or without it."""
     reasons = sorted({*run["not_reproducible_because"], reason} - (set() if holds else {reason}))
     return run | {"not_reproducible_because": reasons, "reproducible": not reasons}
+
+
+def with_note(run: RunStatus, note: str) -> RunStatus:
+    return run | {"notes": list(dict.fromkeys([*run.get("notes", []), note]))}
+
+
+def with_wait(run: RunStatus, wait: Wait | None) -> RunStatus:
+    return run | {"waiting": wait, "waiting_for": wait["subject"] if wait else None}
+
+
+def waits_of(runs: Iterable[RunStatus]) -> list[Wait]:
+    """The distinct reasons for which a study's runs wait.
+
+    It is normal for some to wait their turn, so that counts only if all the unfinished ones do.
+    """
+    waits = [run.get("waiting") for run in runs if run["status"] in UNFINISHED]
+    distinct = {wait["message"]: wait for wait in waits if wait}
+    return [wait for wait in distinct.values() if wait["cause"] != "turn" or all(waits)]
 
 
 def queued_run(id: str, treatment: str, replicate: int, seed: int, task: str) -> RunStatus:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, Sequence, ValuesView
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from cladon.protocol.errors import InputError
 
 Array: TypeAlias = NDArray[Any]
 
@@ -18,6 +20,8 @@ class Table:
 
     A name with a dot is ragged: `links.weight` belongs to the group `links`, and row i owns
     its entries `offsets["links"][i]` up to `offsets["links"][i + 1]`.
+
+    As with a data frame, its length counts the rows, and iterating gives the columns' names.
     """
 
     columns: dict[str, Array]
@@ -31,10 +35,42 @@ class Table:
         return 0
 
     def __getitem__(self, name: str) -> Array:
-        return self.columns[name]
+        try:
+            return self.columns[name]
+        except (KeyError, TypeError):
+            raise KeyError(
+                f"{name!r} is no column. There are {', '.join(self)}. For rows, use rows()."
+            ) from None
 
     def __contains__(self, name: str) -> bool:
         return name in self.columns
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.columns)
+
+    def keys(self) -> KeysView[str]:
+        return self.columns.keys()
+
+    def values(self) -> ValuesView[Array]:
+        return self.columns.values()
+
+    def items(self) -> ItemsView[str, Array]:
+        return self.columns.items()
+
+    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+        """Otherwise pandas and numpy would make an array of the columns' names."""
+        raise InputError(
+            "This table's columns have different shapes. For a data frame, with arrays in some"
+            " cells, use pandas.DataFrame(table.rows())."
+        )
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A dict for each individual."""
+        cells = [
+            np.split(column, self.offsets[group][1:-1]) if (group := _group(name)) else column
+            for name, column in self.items()
+        ]
+        return [dict(zip(self, row, strict=True)) for row in zip(*cells, strict=True)]
 
     def take(self, rows: Array | Sequence[int]) -> Table:
         """The given rows, in that order."""

@@ -1,27 +1,44 @@
 """The [task] table. Built-in tasks are described here, so no worker is needed to check them."""
 
 import json
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import ConfigDict, Field, JsonValue, model_validator
 
 from cladon.protocol import limits
 from cladon.protocol.description import Behavior, Description
+from cladon.protocol.errors import show
 from cladon.protocol.images import CLASSES, Layer, SubstrateName, architecture
 from cladon.protocol.schema import Choice, Document, Name, Positive, problem
 from cladon.protocol.substrate import Plane
 
 _NO_CONTROLS = r"^[^\x00-\x1f\x7f-\x9f]*$"  # in a form that every reader of JSON Schema knows
 
+Timeout = Annotated[float, Field(gt=0, le=1e6)]
+
+
+class Requirement(NamedTuple):
+    """What a worker must have to be sent a run's work."""
+
+    offer: str
+    device: str | None = None
+    version: str | None = None
+
+    def __str__(self) -> str:
+        version = f" in version {show(self.version)}" if self.version else ""
+        return self.offer + version + (f" on {self.device}" if self.device else "")
+
 
 class TaskSettings(Choice):
     table: ClassVar[str] = "task"
     choices: ClassVar[dict[str, type[Choice]]] = {}
     prefers_gpu: ClassVar[bool] = False
+    # For a task of image networks: MODULE:NAME of a function from a plan and a genome to weights.
+    image_weights: ClassVar[str]
 
     repeats: Annotated[Positive, Field(le=limits.REPEATS)] = 1
     confirmations: Annotated[Positive, Field(ge=8, le=limits.CONFIRMATIONS)] = 64  # if noisy
-    timeout: Annotated[float, Field(gt=0, le=1e6)] | None = None
+    timeout: Timeout | None = None  # None: a generous limit that follows the usual evaluation
     device: Literal["cpu", "cuda"] | None = None
 
     @property
@@ -33,11 +50,6 @@ class TaskSettings(Choice):
     def contest(self) -> int:
         """The most evaluations that choosing and confirming a noisy task's champion takes."""
         return self.confirmations // 2 + self.confirmations
-
-    @property
-    def wanted(self) -> str:
-        """The same in words, with the device."""
-        return f"{self.offer} on {self.device}" if self.device else self.offer
 
     def describe(self) -> Description | None:
         """The task's shape, or None when only a worker knows it."""
@@ -100,7 +112,7 @@ class Retina(TaskSettings):
             behavior=Behavior(kind="bits", length=256),
             modules=[[0, 1, 2, 3], [4, 5, 6, 7]],
             defaults={
-                "encoding": {"name": "layered", "hidden": [8, 4, 2]},
+                "encoding": {"name": "layered", "hidden": [8, 4, 2], "spacing": "retina"},
                 "algorithm": {"population": 1000},
                 "stop": {"generations": 25_000},
             },
@@ -157,6 +169,7 @@ class Mnist(TaskSettings):
     """Only a worker can describe it in full, since its data is part of its version."""
 
     prefers_gpu: ClassVar[bool] = True
+    image_weights: ClassVar[str] = "cladon.workers.tasks.mnist.task:classifier_weights"
 
     name: Literal["mnist"] = "mnist"
     substrate: SubstrateName = "cnn"

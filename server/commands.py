@@ -13,7 +13,14 @@ from cladon.protocol import limits
 from cladon.protocol.errors import InputError, closest, show
 from cladon.protocol.experiment import Experiment, Stop
 from cladon.protocol.plan import replicate_seed
-from cladon.protocol.revision import differences, reached, with_stop
+from cladon.protocol.revision import (
+    MAY_CHANGE,
+    Resumption,
+    differences,
+    reached,
+    with_keys,
+    with_stop,
+)
 from cladon.protocol.schema import Document
 from cladon.protocol.status import (
     Phase,
@@ -22,8 +29,9 @@ from cladon.protocol.status import (
     queued_run,
     study_status,
     with_reason,
+    with_wait,
 )
-from cladon.protocol.tasks import TaskSettings, UserTask
+from cladon.protocol.tasks import Requirement, TaskSettings, UserTask
 from cladon.server.coordinator import Coordinator
 from cladon.server.evolution.course import would_differ
 from cladon.server.store import Store
@@ -48,7 +56,9 @@ class Commands:
             if id and coordinator.knows(id):
                 first = await self._store.call(Store.experiment, id)
                 if first.model_dump() != experiment.model_dump():
-                    changes = differences(first, experiment) or ["its stop differs (see extend)"]
+                    changes = differences(first, experiment) or [
+                        "its stop differs (see extend), or its name or its task's version or limits"
+                    ]
                     raise InputError(
                         f"The key {show(key)} made study {id}, from another experiment:"
                         f" {changes[0]}. Use a new key."
@@ -78,7 +88,8 @@ class Commands:
         """A run waits for a worker with its task, unless the name is plainly a slip."""
         for task in study.tasks.values():
             meant = closest(task.name, TaskSettings.choices, cutoff=0.8)
-            if isinstance(task, UserTask) and meant and not self._coordinator.processes(task):
+            offered = self._coordinator.processes(Requirement(task.offer))
+            if isinstance(task, UserTask) and meant and not offered:
                 raise InputError(
                     f'task.name is "{task.name}", which no worker offers. Did you mean "{meant}"?'
                     " If it is a task of your own, start a worker with it first."
@@ -96,11 +107,27 @@ class Commands:
             await self._move(study, study.in_phase("queued", "paused"), "cancelled")
         return study.status()
 
-    async def resume(self, key: str) -> StudyStatus:
+    async def resume(self, key: str, asked: Resumption) -> StudyStatus:
         """Paused runs go on, and failed ones get another try from their checkpoints."""
         async with self._holding(key, "resumed") as study:
+            experiment = study.experiment
+            if asked.timeout:
+                experiment = with_keys(experiment, "task", {"timeout": asked.timeout})
+            if asked.rescore:  # under the task as it is now, whichever version that is
+                experiment = experiment.model_copy(update={"versions": {}})
+            if asked.timeout or asked.rescore:
+                await self._revise(study, experiment)
             runs = [r for r in study.in_phase("paused", "failed") if r["id"] not in study.active]
-            await self._move(study, [_without_stale_error(run) for run in runs], "queued")
+            runs = [_without_stale_error(run) for run in runs]
+            if asked.rescore:
+                runs += study.in_phase("queued", "finished")
+                runs = [run | {"pending": "rescore"} for run in runs]
+            elif asked.audit:
+                # A task that is described without a worker reads nothing that could have changed.
+                changeable = {name for name, task in study.tasks.items() if not task.describe()}
+                finished = [r for r in study.in_phase("finished") if r["treatment"] in changeable]
+                runs += [run | {"pending": "audit"} for run in finished]
+            await self._move(study, runs, "queued")
         return study.status()
 
     async def extend(self, key: str, stop: Document) -> StudyStatus:
@@ -125,11 +152,14 @@ class Commands:
         return study.status()
 
     async def revise(self, key: str, experiment: Experiment) -> StudyStatus:
-        """Replace the experiment with one that differs only in when it stops."""
+        """Replace the experiment with one that differs only in what a study may change."""
         async with self._holding(key, "revised") as study:
             if changes := differences(study.experiment, experiment):
-                raise InputError(f"Only stop can change in a study, but {'; '.join(changes[:10])}.")
-            await self._revise(study, experiment)
+                raise InputError(
+                    f"Only {MAY_CHANGE} can change in a study, but {'; '.join(changes[:10])}."
+                )
+            pinned = {"versions": study.experiment.versions} if study.experiment.versions else {}
+            await self._revise(study, experiment.model_copy(update=pinned))
         return study.status()
 
     async def delete(self, key: str) -> None:
@@ -145,19 +175,20 @@ class Commands:
         stops = await self._stops(study, experiment)
         await self._coordinator.halt(study, "queued")
         changed = []
-        for run in study.in_phase("finished"):
+        audited = [run for run in study.in_phase("queued") if run.get("pending") == "audit"]
+        for run in study.in_phase("finished") + audited:
             if (revised := await self._under(stops[run["treatment"]], run)) != run:
                 changed.append(revised)
         self._check_room(sum(run["status"] == "queued" for run in changed))
         await self._store.call(Store.revise, study.id, experiment, changed)
-        study.experiment = experiment
+        study.follow(experiment)
         study.line_up(changed)
 
     async def _under(self, stop: Stop, run: RunStatus) -> RunStatus:
         """A finished run goes on, unless it has reached that stop too."""
         if not reached(stop, run):
             run = with_reason(run, _ENDED_OTHERWISE, holds=False)
-            return run | {"status": "queued", "metrics": {}}
+            return run | {"status": "queued", "metrics": {}, "pending": None}
         plan = await self._store.call(Store.plan, run["id"])
         differs = plan is not None and would_differ(plan, stop, run)
         return with_reason(run, _ENDED_OTHERWISE, holds=differs)
@@ -174,7 +205,7 @@ class Commands:
         return stops
 
     async def _move(self, study: Study, runs: list[RunStatus], phase: Phase) -> None:
-        moved: list[RunStatus] = [run | {"status": phase, "waiting_for": None} for run in runs]
+        moved: list[RunStatus] = [with_wait(run | {"status": phase}, None) for run in runs]
         await self._store.call(Store.save, moved)
         study.line_up(moved)
 

@@ -6,8 +6,10 @@ from collections.abc import Callable
 import structlog
 
 from cladon.protocol import limits
-from cladon.protocol.status import UNFINISHED, Phase, RunStatus, StudyStatus, StudySummary
-from cladon.protocol.tasks import TaskSettings
+from cladon.protocol.plan import Plan
+from cladon.protocol.status import UNFINISHED, Phase, RunStatus, StudyStatus, StudySummary, Wait
+from cladon.protocol.tasks import Requirement
+from cladon.server import waiting
 from cladon.server.dispatch.dispatcher import Dispatcher
 from cladon.server.run import Run
 from cladon.server.store import Store
@@ -22,6 +24,7 @@ class Coordinator:
         self.store, self.dispatcher = store, dispatcher
         self.live: dict[str, Study] = {}
         self.stopping = False
+        self.unsaved: list[str] = []  # a sentence for each run that stopped without saving
         self._ended: dict[str, StudySummary] = {}  # their runs are only in the store
         self._active: list[Run] = []  # of all the studies, the longest-running first
         self._due = False
@@ -38,8 +41,8 @@ class Coordinator:
         self._start_runs()
 
     async def stop(self) -> None:
-        """Save every active run, to go on at the next start."""
-        self.stopping = True
+        """Save every active run, to go on at the next start. `unsaved` tells of any that failed."""
+        self.stopping, self.unsaved = True, []
         await asyncio.gather(*(self.halt(study, "queued") for study in self.live.values()))
 
     async def halt(self, study: Study, phase: Phase) -> None:
@@ -86,12 +89,22 @@ class Coordinator:
         study = self.live.get(id)
         return study.status() if study else await self.store.call(Store.study, id)
 
+    async def plan(self, run: str) -> Plan | None:
+        """An active run has one before it has stored any."""
+        study = self.live.get(run.rpartition("-")[0])
+        active = study.active.get(run) if study else None
+        return (active and active.run.plan) or await self.store.call(Store.plan, run)
+
     def studies(self) -> list[StudySummary]:
         summaries = [*self._ended.values(), *(study.summary() for study in self.live.values())]
         return sorted(summaries, key=lambda summary: summary["created"])
 
-    def processes(self, task: TaskSettings) -> int:
-        return self.dispatcher.scheduler.roster.offering(task)[1]
+    def processes(self, need: Requirement) -> int:
+        return self.dispatcher.scheduler.roster.offering(need)[1]
+
+    def _lack(self, need: Requirement) -> Wait | None:
+        roster = self.dispatcher.scheduler.roster
+        return None if self.processes(need) else waiting.for_worker(roster, need)
 
     def _fill_idle_workers(self) -> None:
         """One more run a beat, so that its effect shows before the next."""
@@ -99,8 +112,8 @@ class Coordinator:
             if study.active and self._start_next(study, self._are_idle):
                 return
 
-    def _are_idle(self, task: TaskSettings) -> bool:
-        workers, processes = self.dispatcher.scheduler.roster.offering(task)
+    def _are_idle(self, need: Requirement) -> bool:
+        workers, processes = self.dispatcher.scheduler.roster.offering(need)
         return sum(len(worker.leases) for worker in workers.values()) < 0.8 * processes
 
     def _start_runs_soon(self) -> None:
@@ -113,15 +126,15 @@ class Coordinator:
         """Every study gets its first run before any gets another."""
         self._due = False
         studies = self._in_turn()
-        for study in studies:
-            study.note_missing_workers(self.processes)
         while studies:
             studies = [study for study in studies if self._start_next(study)]
+        for study in self.live.values():
+            study.note_waits(self._lack)
 
     def _in_turn(self) -> list[Study]:
         return sorted(self.live.values(), key=lambda study: len(study.active))
 
-    def _start_next(self, study: Study, idle: Callable[[TaskSettings], bool] | None = None) -> bool:
+    def _start_next(self, study: Study, idle: Callable[[Requirement], bool] | None = None) -> bool:
         """Start its next run, if there is a place. Half the places are kept for first runs."""
         places = limits.ACTIVE_RUNS // (2 if study.active else 1)
         status = None
@@ -151,8 +164,15 @@ class Coordinator:
             await run.work()
         except Exception as error:
             log.error("run not saved", run=id, why=repr(error))
-            why = f"The run couldn't be saved, and will go on from its last checkpoint. {error}"
-            study.publish(run.stored | {"status": "paused", "error": why})
+            stored, reached = run.stored, study.runs[id]["generations"]
+            kept = f"generation {stored['generations']:,}" if stored["evaluations"] else "nothing"
+            why = (
+                f"Run {id} had reached generation {reached:,} but couldn't be saved, so {kept} is"
+                f" stored of it, and it resumes from there. {error}"
+            )
+            if self.stopping:
+                self.unsaved.append(why)
+            study.publish(stored | {"status": "paused", "error": why})
         del study.active[id]
         self._active.remove(run)
         if study.runs[id]["status"] == "queued":

@@ -93,7 +93,7 @@ async def serving(options: ServiceOptions) -> AsyncIterator[Coordinator]:
         coordinator = Coordinator(store, dispatcher)
         await coordinator.resume()
 
-        runner = http_runner(coordinator, Door(credentials.token, names))
+        runner = http_runner(coordinator, Door(credentials.token, names, options.url))
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         await web.SockSite(runner, listener, ssl_context=encryption).start()

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cladon.protocol.champion import NetworkDocument
+from cladon.protocol.champion import NetworkDocument, ScoredChampion
 from cladon.protocol.codec import pack, unpack
-from cladon.protocol.errors import InputError, NotFoundError, show
+from cladon.protocol.errors import InputError, NotFoundError, OutdatedError, show
 from cladon.protocol.experiment import Experiment
 from cladon.protocol.plan import Plan
 from cladon.protocol.status import (
@@ -40,6 +40,7 @@ class Checkpoint:
     champion: NetworkDocument | None = None
     arrays: Mapping[str, Array] = field(default_factory=dict)
     history: Mapping[int, Mapping[str, float]] = field(default_factory=dict)  # new rows only
+    replaces_history: bool = False  # the run has started again
 
 
 class Store(Database):
@@ -83,6 +84,8 @@ class Store(Database):
                         c.state,
                     ),
                 )
+                if c.replaces_history:
+                    db.execute("DELETE FROM history WHERE run = ?", (run["id"],))
                 db.executemany(
                     _ADD_HISTORY,
                     [(run["id"], g, *map(row.get, HISTORY[1:])) for g, row in c.history.items()],
@@ -91,7 +94,10 @@ class Store(Database):
     def revise(self, study: str, experiment: Experiment, runs: Sequence[RunStatus]) -> None:
         written = experiment.model_dump_json(exclude_unset=True)
         with self.transaction() as db:
-            db.execute("UPDATE studies SET experiment = ? WHERE id = ?", (written, study))
+            db.execute(
+                "UPDATE studies SET experiment = ?, name = coalesce(?, name) WHERE id = ?",
+                (written, experiment.name, study),
+            )
             _update(db, runs)
 
     def delete(self, study: str) -> None:
@@ -132,6 +138,14 @@ class Store(Database):
         query = "SELECT id, champion FROM runs LEFT JOIN checkpoints ON run = id WHERE study = ?"
         return {id: json.loads(text or "null") for id, text in self._rows(query, study)}
 
+    def scored_champions(self, study: str) -> dict[str, list[ScoredChampion]]:
+        """Each run's stored champion, if it has one, with the fitness that was stored with it."""
+        query = "SELECT id, status, champion FROM runs JOIN checkpoints ON run = id WHERE study = ?"
+        return {
+            id: [(json.loads(status)["best_fitness"], json.loads(champion))]
+            for id, status, champion in self._rows(query, study)
+        }
+
     def history(self, run: str) -> HistoryColumns:
         self._saved(run, "plan")
         query = f"SELECT {', '.join(HISTORY)} FROM history WHERE run = ? ORDER BY generation"
@@ -142,21 +156,24 @@ class Store(Database):
         text = self._saved(run, "plan")
         return Plan.model_validate_json(text) if text else None
 
-    def state(self, run: str) -> bytes | None:
-        return self._saved(run, "state")
+    def state(self, run: str, digest: str | None = None) -> bytes | None:
+        return self._saved(run, "state", digest)
 
     def population(self, run: str) -> Table | None:
         return population_in(self.state(run))
 
-    def arrays(self, run: str) -> dict[str, Array]:
-        packed = self._saved(run, "arrays")
+    def arrays(self, run: str, digest: str | None = None) -> dict[str, Array]:
+        packed = self._saved(run, "arrays", digest)
         return unpack(packed) if packed else {}
 
-    def _saved(self, run: str, column: str) -> bytes | None:
-        query = f"SELECT CAST({column} AS BLOB) FROM runs LEFT JOIN checkpoints ON run = id"
+    def _saved(self, run: str, column: str, digest: str | None = None) -> bytes | None:
+        """With a `digest`, only from the checkpoint that has it."""
+        query = f"SELECT CAST({column} AS BLOB), status FROM runs LEFT JOIN checkpoints ON run = id"
         rows = self._rows(f"{query} WHERE id = ?", run)
         if not rows:
             raise NotFoundError(f"No run has the id {show(run)}.")
+        if digest and json.loads(rows[0][1])["digest"] != digest:
+            raise OutdatedError(run)
         saved: bytes | None = rows[0][0]
         return saved
 

@@ -12,10 +12,14 @@ from cladon.protocol.status import (
     RunStatus,
     StudyStatus,
     StudySummary,
+    Wait,
     summarize,
+    waits_of,
+    with_wait,
 )
-from cladon.protocol.tasks import TaskSettings
+from cladon.protocol.tasks import Requirement
 from cladon.server.run import Run
+from cladon.server.waiting import FOR_ITS_TURN
 
 
 class Active(NamedTuple):
@@ -26,12 +30,11 @@ class Active(NamedTuple):
 class Study:
     def __init__(self, stored: StudyStatus, experiment: Experiment) -> None:
         self.id, self.name, self.created = stored["id"], stored["name"], stored["created"]
-        self.experiment = experiment
+        self.follow(experiment)
         self.runs = {run["id"]: run for run in stored["runs"]}  # replaced, never changed in place
         self.active: dict[str, Active] = {}
         self.held = False  # while a command works on it, none of its runs start
         self.ended = asyncio.Event()
-        self.tasks = {name: experiment.task_of(name) for name in experiment.treatment_names}
         self.proven = {r["treatment"] for r in stored["runs"] if r["best_fitness"] is not None}
         self._counts = Counter(run["status"] for run in stored["runs"])
         self._position = {id: position for position, id in enumerate(self.runs)}
@@ -43,6 +46,11 @@ class Study:
         for run in self.in_phase("running"):
             self.publish(run | {"status": "queued"})
         self.line_up()
+
+    def follow(self, experiment: Experiment) -> None:
+        self.experiment, self.name = experiment, experiment.name or self.name
+        self.tasks = {name: experiment.task_of(name) for name in experiment.treatment_names}
+        self.needs = {name: experiment.requirement(name) for name in experiment.treatment_names}
 
     def publish(self, run: RunStatus) -> None:
         self._counts[self.runs[run["id"]]["status"]] -= 1
@@ -64,7 +72,13 @@ class Study:
                 self._queued[run["treatment"]].append(run["id"])
 
     def summary(self) -> StudySummary:
-        return summarize(self.id, self.name, self.created, dict(+self._counts))
+        summary = summarize(self.id, self.name, self.created, dict(+self._counts))
+        return summary | {"waiting": [wait["message"] for wait in self.waits()]}
+
+    def waits(self) -> list[Wait]:
+        """The runs of a treatment's queue all wait for the same, so its first stands for them."""
+        firsts = (queue[0] for queue in self._queued.values() if queue)
+        return waits_of([self.runs[id] for id in (*self.active, *firsts)])
 
     def status(self) -> StudyStatus:
         return StudyStatus(**self.summary(), runs=list(self.runs.values()))
@@ -75,8 +89,8 @@ class Study:
 
     def next_run(
         self,
-        processes: Callable[[TaskSettings], int],
-        idle: Callable[[TaskSettings], bool] | None = None,
+        processes: Callable[[Requirement], int],
+        idle: Callable[[Requirement], bool] | None = None,
     ) -> RunStatus | None:
         """Take the next run that has workers, unless those are already full of this study's runs.
 
@@ -86,24 +100,25 @@ class Study:
         heads = [queue[0] for queue in self._queued.values() if queue and not self.held]
         for id in sorted(heads, key=self._position.__getitem__):
             run = self.runs[id]
-            task = self.tasks[run["treatment"]]
+            need = self.needs[run["treatment"]]
             rivals = [
                 self._populations[treatment]
                 for treatment in (self.runs[active]["treatment"] for active in self.active)
-                if self.tasks[treatment].wanted == task.wanted
+                if self.needs[treatment] == need
             ]
-            count = processes(task)
+            count = processes(need)
             room = len(rivals) < 2 or sum(rivals) < 4 * count
-            if count and (room or (idle and len(rivals) < count and idle(task))):
+            if count and (room or (idle and len(rivals) < count and idle(need))):
                 self._queued[run["treatment"]].popleft()
-                return run
+                self.publish(with_wait(run, None))
+                return self.runs[id]
         return None
 
-    def note_missing_workers(self, processes: Callable[[TaskSettings], int]) -> None:
+    def note_waits(self, lack: Callable[[Requirement], Wait | None]) -> None:
+        """Tell the queued runs why they wait. `lack` says if no worker meets a requirement."""
         for treatment, queue in self._queued.items():
-            task = self.tasks[treatment]
-            waiting_for = None if processes(task) else task.wanted
+            wait = (lack(self.needs[treatment]) or FOR_ITS_TURN) if queue else None
             ends = (queue[0], queue[-1]) if queue else ()
-            if any(self.runs[id]["waiting_for"] != waiting_for for id in ends):
+            if any(self.runs[id].get("waiting") != wait for id in ends):
                 for id in queue:
-                    self.publish(self.runs[id] | {"waiting_for": waiting_for})
+                    self.publish(with_wait(self.runs[id], wait))

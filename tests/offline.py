@@ -1,7 +1,6 @@
 """A user's task evolved with no service around it, for tests that need many runs."""
 
 import math
-from contextlib import nullcontext
 
 import numpy as np
 
@@ -25,6 +24,7 @@ class JobFailedError(Exception):
 class Offline:
     def __init__(self, source, seed=1, **changes):
         self.jobs = Jobs(Catalog([source] if callable(source) else []), "cpu")
+        self.seed = seed
         experiment = read_runnable(source, **changes)
         described = self._perform("describe", experiment.task_of("default").model_dump_json())
         task = Description.model_validate_json(described.description)
@@ -33,8 +33,8 @@ class Offline:
         self.errors, self.generations, self.asked = [], [], []
 
     def _perform(self, kind, plan, rows=None):
-        job = Job(lease=1, kind=kind, plan=plan, rows=rows or Table({}))
-        reply = self.jobs.perform(job, nullcontext)
+        job = Job(lease=1, kind=kind, plan=plan, rows=rows or Table({}), seed=self.seed)
+        reply = self.jobs.perform(job).reply
         if isinstance(reply, Failed):
             raise JobFailedError(reply.error)
         return reply

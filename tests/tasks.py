@@ -2,6 +2,7 @@
 
 import os
 import time
+import zlib
 
 import numpy as np
 
@@ -64,6 +65,15 @@ class Sleepy(Xor):
     def evaluate(self, networks, seeds):
         time.sleep(self.option("seconds", 0.01) * len(networks))
         return super().evaluate(networks, seeds)
+
+
+class Scrambled(Xor):
+    """Its fitness lies anywhere from 0 to 1, and follows from the genome alone."""
+
+    def evaluate(self, networks, seeds):
+        each = (networks.one(index) for index in range(len(networks)))
+        genes = (one.weight.tobytes() + one.bias.tobytes() for one in each)
+        return Scores(np.array([zlib.crc32(own) / 2**32 for own in genes]))
 
 
 class Dice(Xor):

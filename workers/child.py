@@ -14,9 +14,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cladon.protocol import limits
+from cladon.workers import clock
+from cladon.workers.tracebacks import place_in
 
-CLOCK_START, CLOCK_STOP = b"+", b"-"
+# What a process may say instead of a reply, and before one.
+RETRY = b"?"  # it may be at fault for a failure, so it ends, and a new process does the job
+RETIRE = b"!"  # it must be replaced after this reply
 HANDED = "handed="  # before the path of a launcher's parcel, in place of a task's MODULE:NAME
+STACK_SIGNAL = signal.SIGURG  # has it write out its stack. Until it can, this one is ignored
+_STACK_SECONDS = 0.2
+_SECONDS_TO_END = 3
 
 TUNING = {
     # Workers scale by processes. Threads within each would only fight over the same cores.
@@ -29,7 +36,8 @@ TUNING = {
 
 class Assignment(NamedTuple):
     lease: int
-    timeout: float | None
+    run: int
+    gpu: bool
     frame: bytes
 
 
@@ -42,8 +50,12 @@ class Process:
                 seconds = struct.pack("ll", int(limits.SILENCE_SECONDS), 0)
                 ours.setsockopt(socket.SOL_SOCKET, option, seconds)
         lifeline, self._lifeline = os.pipe()
-        descriptors = theirs.fileno(), lifeline
-        program = [sys.executable, "-P", "-m", "cladon.workers.process"]
+        shared_clock, self._stack = os.memfd_create("clock"), os.memfd_create("stack")
+        os.ftruncate(shared_clock, clock.SIZE)
+        self._clock = clock.Clock(shared_clock)
+        self._clock.stop()
+        descriptors = theirs.fileno(), lifeline, shared_clock, self._stack
+        program = [sys.executable, "-P", "-m", "cladon.workers"]
         # In its own group, Ctrl-C passes it by, and what a task starts can be killed with it.
         self._child = subprocess.Popen(
             [*program, *map(str, descriptors), device, *tasks],
@@ -54,30 +66,69 @@ class Process:
         )
         theirs.close()
         os.close(lifeline)
-        self.ready = False
+        os.close(shared_clock)
+        self.ready = self.retiring = self.uses_gpu = False
         self.job: Assignment | None = None
-        self.deadline = math.inf
-        self._awake = time.monotonic()
+        self.place: str | None = None  # where it was when its job was found to be overdue
+        self.runs: set[int] = set()  # for which it may have a task set up
+        self._reading, self._deadline = self._clock.read(), math.inf
+        self._awake = self._read_at = time.monotonic()
 
     @property
     def pid(self) -> int:
         return self._child.pid
 
     def start(self, job: Assignment) -> None:
-        self.job = job
+        """A process that isn't ready yet keeps the job, for another call when it is."""
+        self.job, self.place = job, None
+        self.uses_gpu |= job.gpu
+        self.runs.add(job.run)
+        if self.ready:
+            self.send(job.frame)
+
+    def send(self, frame: bytes) -> None:
         try:
-            self.channel.send_bytes(job.frame)
+            self.channel.send_bytes(frame)
         except OSError:
             self._child.kill()  # which shows at the next read
 
+    def overrun(self, now: float) -> clock.Reading | None:
+        """Its clock, if an evaluation has passed its limit. It must be asked often."""
+        reading = self._clock.read()
+        if reading != self._reading or reading.compilations:
+            self._reading, self._read_at = reading, now
+        return reading if now - self._read_at > reading.allowed else None
+
+    def locate(self) -> str | None:
+        """The line of the task that it is at, or None if it is starting or compiling."""
+        if not self.ready or self._clock.read().compilations:
+            return None
+        start, deadline = os.fstat(self._stack).st_size, time.monotonic() + _STACK_SECONDS
+        self._child.send_signal(STACK_SIGNAL)
+        stack, before = b"", None
+        while not (stack and stack == before) and time.monotonic() < deadline:
+            time.sleep(0.002)
+            before, stack = stack, os.pread(self._stack, 2**16, start)
+        return place_in(stack.decode(errors="replace"))
+
     def frozen_for(self, now: float) -> float:
         """For how long a signal has held it stopped, if it is asked often enough."""
-        flags = os.WSTOPPED | os.WEXITED | os.WNOHANG | os.WNOWAIT
-        if sys.platform != "linux" or self._child.returncode is not None:
-            return 0
-        if not os.waitid(os.P_PID, self.pid, flags):
+        if not self._is_in_state(os.WSTOPPED):
             self._awake = now
         return now - self._awake
+
+    def end(self) -> None:
+        """Have it flush its files and exit. Ask `has_ended` from then on."""
+        if self.job or not self.ready:
+            self._child.terminate()
+        self.channel.close()
+        self._deadline = time.monotonic() + _SECONDS_TO_END
+
+    def has_ended(self) -> bool:
+        """If its time is up, it is killed."""
+        if ended := self._is_in_state(os.WEXITED) or time.monotonic() > self._deadline:
+            self.kill()
+        return ended
 
     def kill(self) -> str:
         """End it and all that it started. Returns how it ended, in words."""
@@ -86,13 +137,13 @@ class Process:
         status = self._child.wait()
         self.channel.close()
         os.close(self._lifeline)
+        os.close(self._stack)
         return (
             f"signal {-status}, {signal.strsignal(-status)}" if status < 0 else f"status {status}"
         )
 
-
-def available_cores() -> int:
-    """Those that this process may use, which on a cluster are fewer than the machine has."""
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    def _is_in_state(self, state: int) -> bool:
+        if self._child.returncode is not None:
+            return state == os.WEXITED
+        flags = state | os.WEXITED | os.WNOHANG | os.WNOWAIT
+        return os.waitid(os.P_PID, self.pid, flags) is not None

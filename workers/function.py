@@ -8,9 +8,10 @@ from typing import Any, ParamSpec, TypeVar
 from cladon.protocol.description import Neurons
 from cladon.protocol.errors import InputError
 from cladon.protocol.options import check_options, takes_rng
-from cladon.protocol.reading import task_name
+from cladon.protocol.reading import refuse_instance, task_name
 from cladon.protocol.schema import Document
 from cladon.protocol.tasks import TaskSettings, UserTask
+from cladon.protocol.version import source_version
 from cladon.workers.task import Task, declared_description
 
 Arguments = ParamSpec("Arguments")
@@ -38,7 +39,7 @@ def task(
         outputs: The same for what it returns.
         noisy: Whether scores depend on chance, by default if the function takes `rng`.
         name: What experiments call it, by default the function's name.
-        version: By default a hash of its code and of what that refers to.
+        version: By default a hash of its source and of the definitions that this refers to.
         modules: The decomposition that `user-modularity` aims for by default.
         compared: The neurons that `modules` lists, and on which decompositions are compared.
         defaults: Tables `encoding`, `algorithm` and `stop` that lie under an experiment's own.
@@ -55,6 +56,7 @@ def task(
             return function(*arguments, **keywords)
 
         vars(declared)["task_name"] = name or getattr(function, "__name__", "task")
+        vars(declared)["source_version"] = source_version(function)
         vars(declared)["declaration"] = {
             "inputs": inputs,
             "outputs": outputs,
@@ -82,6 +84,7 @@ def task_class(declared: Any) -> type[Task[Any]]:
     """A user's function or class, as a class."""
     name = task_name(declared)
     if name is None:
+        refuse_instance(declared)
         raise InputError(f"{declared!r} is neither a @cladon.task nor a cladon.Task.")
     if name in TaskSettings.choices:
         how = "task_name = ..." if isinstance(declared, type) else "name=..."
@@ -96,4 +99,4 @@ def task_class(declared: Any) -> type[Task[Any]]:
             ) from None
         return declared
     members = {"function": staticmethod(declared.__wrapped__), **declared.declaration}
-    return type(name, (FunctionTask,), members)
+    return type(name, (FunctionTask,), members | {"source_version": declared.source_version})

@@ -13,17 +13,17 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 from cladon.protocol.errors import InputError
-from cladon.protocol.reading import task_name
-from cladon.workers.version import version_of
+from cladon.protocol.reading import refuse_instance, task_name
+from cladon.protocol.version import environment_version
 
 
 @dataclass(frozen=True)
 class Parcel:
-    tasks: list[tuple[Any, str]]  # each with its version, as the user's process sees the code
+    tasks: list[Any]
     environments: list[Any]  # Gymnasium's specs, as a script may have registered its own
 
 
@@ -31,16 +31,26 @@ def wrap(tasks: Sequence[object], environments: Iterable[str]) -> bytes:
     """What `__main__` defines travels by value, so the script is never run again."""
     import cloudpickle
 
+    for task in tasks:
+        refuse_instance(task)
+
+    in_main, of_script = vars(sys.modules["__main__"]), dict[str, object]()
+
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         def reducer_override(self, value: object) -> object:
             if isinstance(value, CodeType):  # with its file's name, which cloudpickle drops
                 return marshal.loads, (marshal.dumps(value),)
+            name = value.__name__ if isinstance(value, FunctionType | type) else None
+            if name and in_main.get(name) is value:
+                of_script[name] = value
             return super().reducer_override(value)
 
     contents = io.BytesIO()
     registry = sys.modules["gymnasium"].registry if "gymnasium" in sys.modules else {}
     specs = [registry[id] for id in environments if id in registry]
-    parcel = Parcel([(task, version_of(task)) for task in tasks], specs)
+    for spec in specs:
+        environment_version(spec)  # now, since the script may be edited while the run goes on
+    parcel = Parcel(list(tasks), specs)
     # Importing a module that is still running would start this run again.
     running = [
         f.frame.f_globals.get("__name__") for f in inspect.stack(0) if f.function == "<module>"
@@ -49,7 +59,9 @@ def wrap(tasks: Sequence[object], environments: Iterable[str]) -> bytes:
     try:
         for script in scripts:
             cloudpickle.register_pickle_by_value(script)
-        Pickler(contents).dump(parcel)
+        pickler = Pickler(contents)
+        pickler.dump(parcel)
+        pickler.dump(of_script.copy())
     except (pickle.PicklingError, TypeError, AttributeError, RuntimeError, ValueError) as error:
         names = ", ".join(map(str, map(task_name, tasks))) or "The environment"
         raise InputError(
@@ -64,13 +76,16 @@ def wrap(tasks: Sequence[object], environments: Iterable[str]) -> bytes:
     return pickle.dumps((sys.path, cells, contents.getvalue()))
 
 
-def unwrap(path: Path) -> list[tuple[Any, str]]:
+def unwrap(path: Path) -> list[Any]:
     if not (wrapped := path.read_bytes()):
         return []
     search_path, cells, contents = pickle.loads(wrapped)
     sys.path[:] = dict.fromkeys([*search_path, *sys.path])
     linecache.cache.update(cells)
-    parcel: Parcel = pickle.loads(contents)
+    unpickler = pickle.Unpickler(io.BytesIO(contents))
+    parcel: Parcel = unpickler.load()
+    # `multiprocessing` pickles the script's own functions by name, and looks for them there.
+    vars(sys.modules["__main__"]).update(unpickler.load())
     for spec in parcel.environments:
         sys.modules["gymnasium"].registry[spec.id] = spec
     return parcel.tasks

@@ -1,6 +1,8 @@
 """Checking what a user's task returns for one network."""
 
+import decimal
 import math
+import numbers
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,8 @@ from cladon.protocol import limits
 from cladon.protocol.description import Description
 from cladon.protocol.errors import CladonError
 from cladon.protocol.table import Array
+
+_MASKED = {np.ma.MaskedArray, type(np.ma.masked)}
 
 
 class BadResultError(CladonError):
@@ -24,11 +28,17 @@ def number(value: object, what: str) -> float:
 
 
 def real_number(value: Any, what: str) -> float:
-    # By way of item(), so that a torch tensor or an array of one number will do.
-    single = value.item() if hasattr(value, "item") and np.prod(value.shape) == 1 else value
-    if isinstance(single, int | float):
+    """Any real number, alone or as the one entry of an array or tensor. A masked one is NaN."""
+    single = value
+    if hasattr(value, "item") and math.prod(getattr(value, "shape", ())) == 1:
+        if np.ma.is_masked(value):
+            return math.nan
+        is_time = getattr(getattr(value, "dtype", None), "kind", "") in ("m", "M")
+        single = None if is_time else value.item()
+    if isinstance(single, numbers.Real | decimal.Decimal):
         return float(single)
-    shown = f"an array of shape {tuple(value.shape)}" if hasattr(value, "shape") else repr(value)
+    is_array = getattr(value, "shape", ())
+    shown = f"an array of shape {tuple(value.shape)}" if is_array else repr(value)
     more = (
         " For more, return cladon.Result(fitness, objectives={...}, behavior=..., metrics={...})."
     )
@@ -38,9 +48,26 @@ def real_number(value: Any, what: str) -> float:
     )
 
 
+def real_array(values: Any, what: str) -> Array:
+    """A batch's results as bools or float64, with NaN for what is masked."""
+    if hasattr(values, "detach"):  # a torch tensor, perhaps on a GPU
+        values = values.detach().cpu()
+    if isinstance(values, list | tuple) and _MASKED.intersection(map(type, values)):
+        values = np.ma.stack(values)
+    array = np.asarray(values)
+    if array.dtype.kind == "O":
+        entries = [math.nan if one is None else real_number(one, what) for one in array.flat]
+        array = np.reshape(entries, array.shape)
+    if array.dtype.kind not in "biuf":
+        raise BadResultError(f"The task's {what} must hold real numbers, not {array.dtype}.")
+    if np.ma.is_masked(values):
+        return np.where(values.mask, np.nan, array)
+    return array if array.dtype == bool else array.astype(np.float64, copy=False)
+
+
 def behavior_vector(behavior: Any) -> Array:
-    vector = np.ravel([] if behavior is None else behavior)
-    if vector.dtype.kind not in "biuf" or not (abs(vector.astype(float)) <= limits.SCORE).all():
+    vector = real_array([] if behavior is None else behavior, "behavior").ravel()
+    if not (abs(vector.astype(float)) <= limits.SCORE).all():
         raise BadResultError(
             f"The task's behavior must hold only bools or finite numbers within ±{limits.SCORE:g}."
         )

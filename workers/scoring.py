@@ -1,7 +1,6 @@
 """Calling a task's `score` on each network of a batch, or on a champion."""
 
 import contextlib
-import random
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,9 +11,12 @@ from cladon.networks.network import Network, each_network
 from cladon.protocol.errors import InputError
 from cladon.protocol.options import takes_rng
 from cladon.protocol.table import Array
+from cladon.workers.clock import clock
+from cladon.workers.devices import device_fault
+from cladon.workers.forks import exit_if_child
+from cladon.workers.generators import seed_globals
 from cladon.workers.returns import BadResultError, behavior_vector, check_alike, number, real_number
 from cladon.workers.task import Result, Scores, Task
-from cladon.workers.time_limit import time_limit
 from cladon.workers.tracebacks import explain
 
 
@@ -26,6 +28,7 @@ def score_each(task: Task[Any], networks: Networks, seeds: Array) -> Scores:
     objectives: dict[str, Array] = {}
     fitness, behavior, error = np.full(count, np.nan), None, None
     for row, (network, seed) in enumerate(zip(each_network(networks), seeds.tolist(), strict=True)):
+        clock.start(clock.limit, row)
         try:
             result = score(network, seed)
             if not isinstance(result, Result):
@@ -45,9 +48,9 @@ def score_each(task: Task[Any], networks: Networks, seeds: Array) -> Scores:
             vector = behavior_vector(result.behavior)
             check_alike(values, vector, expected)
             fitness[row] = own
-        except MemoryError:
-            raise
         except (Exception, SystemExit) as failure:
+            if device_fault(failure):
+                raise
             error = error or explain(failure)
             continue
         for name, value in values.items():
@@ -70,7 +73,7 @@ def champion_metrics(task: Task[Any], champion: Networks, seed: int) -> dict[str
     found: dict[str, list[float]] = {}
     for each in seeds:
         try:
-            with time_limit(settings.timeout):
+            with clock.interrupting():
                 result = score(Network(champion), each)
         except Exception:
             continue  # the run has counted and shown such failures already
@@ -93,12 +96,15 @@ def _scorer(task: Task[Any]) -> Callable[[Network, int], Any]:
     if not hasattr(task, "score"):
         raise InputError(f"{task.task_name} must define score(net) or evaluate(networks, seeds).")
     score, wants_rng = task.score, takes_rng(task.score)
-    noisy = (task.expected or task.describe()).noisy
+    # Seeding takes as long as a quick evaluation, so it is done only where it may matter.
+    seeding = task.uses_global_generators or not task.expected or task.expected.noisy
 
     def seeded(network: Network, seed: int) -> Any:
-        if noisy:  # so that code which draws from the global generators repeats too
-            random.seed(seed)
-            np.random.seed(seed % 2**32)  # noqa: NPY002
-        return score(network, rng=np.random.default_rng(seed)) if wants_rng else score(network)
+        if seeding:
+            seed_globals(seed)
+        try:
+            return score(network, rng=np.random.default_rng(seed)) if wants_rng else score(network)
+        finally:
+            exit_if_child()
 
     return seeded

@@ -16,6 +16,7 @@ from cladon.protocol.errors import CladonError, InputError
 from cladon.protocol.messages import (
     Echo,
     Goodbye,
+    Heartbeat,
     Job,
     VersionError,
     decode,
@@ -42,12 +43,18 @@ class WorkerOptions:
 
 class Supervisor:
     def __init__(
-        self, options: WorkerOptions, on_joined: Callable[[], None] = lambda: None
+        self,
+        options: WorkerOptions,
+        on_loaded: Callable[[Heartbeat], None] = lambda _: None,
+        on_joined: Callable[[], None] = lambda: None,
     ) -> None:
-        self._options, self._on_joined = options, on_joined
+        """`on_loaded` gets what the worker offers, once a process has imported the tasks."""
+        self._options, self._on_loaded, self._on_joined = options, on_loaded, on_joined
         self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
         self._poller = zmq.Poller()
-        self._pool = Pool(options.device, options.tasks, self._poller, self._send)
+        self._pool = Pool(
+            options.processes, options.device, options.tasks, self._poller, self._send
+        )
         self._link: Link | None = None
         self._joined = self._stopping = False
         self._beat, self._silence = -math.inf, limits.SILENCE_SECONDS
@@ -63,21 +70,24 @@ class Supervisor:
                 WorkerFile.read(self._options.connect)  # a wrong file is refused, not waited for
             else:
                 log.info("waiting for the coordinator's file", path=str(self._options.connect))
-            for _ in range(self._options.processes):
-                self._pool.spawn()
+            self._tick()  # which starts the processes
             while not self._stopping:
-                ready = dict(self._poller.poll(int(1000 * _TICK_SECONDS)))
+                can_join = self._pool.offer and not self._link
+                wait = _TICK_SECONDS / 5 if can_join else _TICK_SECONDS
+                ready = dict(self._poller.poll(int(1000 * wait)))
+                was_loaded = self._pool.offer is not None
                 self._pool.hear(ready)
+                if self._pool.offer and not was_loaded:
+                    self._on_loaded(self._pool.offer)
                 if self._link and self._link.socket in ready:
                     for frame in self._link.receive():
                         self._hear_coordinator(self._link, frame)
-                can_join = self._pool.offer and not self._link
                 if can_join or time.monotonic() - self._ticked >= _TICK_SECONDS:
                     self._tick()
                 self._pool.hand_out()
         finally:
             self._send(encode(Goodbye()))
-            self._pool.kill()
+            self._pool.close()
             if self._link:
                 self._link.close(linger_seconds=0.5 if self._joined else 0)
             self._context.term()
@@ -87,7 +97,7 @@ class Supervisor:
         beat = heartbeat_seconds(self._silence)
         self._heard += max(0, now - self._ticked - beat)  # our own stall isn't their silence
         self._ticked = now
-        self._pool.replace_stuck(now, self._silence)
+        self._pool.maintain(now, self._silence)
         if self._pool.leases:
             self._worked = now
         if self._options.idle_exit and now - self._worked > self._options.idle_exit:
@@ -100,7 +110,8 @@ class Supervisor:
                 self._connect(anew=silent)
             if self._link:
                 self._beat = now
-                state = {"processes": self._options.processes, "leases": self._pool.leases}
+                pool, processes = self._pool, self._options.processes
+                state = {"processes": processes, "leases": pool.leases, "stuck": pool.stuck}
                 self._send(encode(self._pool.offer.model_copy(update=state)))
 
     def _connect(self, *, anew: bool) -> None:
@@ -134,11 +145,11 @@ class Supervisor:
             log.warning("dropped a malformed message", why=str(error))
             return
         if isinstance(message, Job):
-            self._pool.add(Assignment(message.lease, message.timeout, frame))
+            self._pool.add(Assignment(message.lease, message.run, message.gpu, frame))
             self._worked = self._heard
         elif isinstance(message, Echo):
             self._silence = message.silence
-            self._pool.abandon(set(message.stale))
+            self._pool.heed(message)
             if not self._joined:
                 self._joined = True
                 log.info("joined", worker=link.id.hex(), address=link.coordinator.address)

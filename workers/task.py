@@ -14,6 +14,7 @@ from cladon.protocol.options import check_options, takes_rng
 from cladon.protocol.schema import Document, validate
 from cladon.protocol.table import Array
 from cladon.protocol.tasks import TaskSettings
+from cladon.protocol.version import source_version
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -68,24 +69,27 @@ class Task(Generic[Options]):
     for one network, or `evaluate` for a batch.
 
     A network's scores depend only on that network, its seed and the arguments given here: never
-    on the batch that it came in, nor on what was evaluated before.
+    on the batch that it came in, nor on what was evaluated before. Every run audits that.
     """
 
     task_name: ClassVar[str]  # the class's name, unless it sets another
     inputs: int
     outputs: int
     noisy: bool | None = None  # None: if `score` takes `rng`
-    version: str | None = None  # None: a hash of the code
+    version: str | None = None  # None: a hash of its source
     modules: list[list[int]] | None = None
     compared: Neurons = "inputs"
     defaults: ClassVar[Mapping[str, Document]] = {}
 
     score: Callable[..., float | Result]
     expected: Description | None = None  # the run's, with what a trial found out
+    uses_global_generators = False  # once it has been seen to
+    source_version: ClassVar[str]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls.task_name = vars(cls).get("task_name", cls.__name__)
+        cls.source_version = vars(cls).get("source_version") or source_version(cls)
 
     def __init__(self, settings: Options, seed: int, device: str) -> None:
         """`seed` is the replicate's, and the same in every treatment."""

@@ -1,10 +1,16 @@
 """A task's error as text for its author."""
 
+import re
 import traceback
+from pathlib import Path
 from types import FrameType
 
 from cladon.protocol import limits
 from cladon.protocol.errors import CladonError
+from cladon.protocol.version import is_installed
+
+_FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
+_OUR_FOLDERS = tuple(f"{Path(__file__).parents[1] / name}/" for name in ("workers", "networks"))
 
 
 def explain(error: BaseException) -> str:
@@ -16,6 +22,17 @@ def explain(error: BaseException) -> str:
         return shorten(str(error))
     lines = traceback.format_exception(type(error), error, frames or error.__traceback__)
     return shorten("".join(lines).rstrip())
+
+
+def place_in(stack: str) -> str:
+    """The innermost line of the user's own in a stack that `faulthandler` wrote, or else any."""
+    frames = _FRAME.findall(stack)
+    outside = [frame for frame in frames if not frame[0].startswith(_OUR_FOLDERS)]
+    own = [frame for frame in outside if not is_installed(frame[0])]
+    if not frames:
+        return "a place that it doesn't report"
+    file, line, function = (own or frames)[0]
+    return f"{file[-150:]}, line {line}, in {function[:100]}"
 
 
 def _is_ours(frame: FrameType) -> bool:

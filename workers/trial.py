@@ -1,5 +1,6 @@
 """Finding a task's behaviour vector and named objectives, by evaluating a trial network."""
 
+import time
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,15 @@ import numpy as np
 from cladon.networks.batch import Networks
 from cladon.networks.functions import TANH
 from cladon.networks.network import Network
+from cladon.protocol import limits
 from cladon.protocol.description import Description
 from cladon.protocol.errors import CladonError, InputError
 from cladon.protocol.objectives import ObjectiveSettings
 from cladon.protocol.schema import validate
+from cladon.workers.clock import clock
+from cladon.workers.devices import device_fault
+from cladon.workers.evaluation import checked_scores
 from cladon.workers.task import Scores, Task
-from cladon.workers.time_limit import time_limit
 from cladon.workers.tracebacks import explain
 
 TRIALS = 16
@@ -20,40 +24,34 @@ FOUND = ("behavior", "objectives")
 _FAN_IN = 64
 
 
-def after_trial(task: Task[Any], declared: Description) -> Description:
-    """The networks and seeds are always the same, so every worker finds the same."""
-    first_error = None
-    if task.settings.timeout:  # compiling doesn't count towards it
-        warm = Network(_trial_network(declared, 0))
-        warm(np.zeros(declared.inputs)), warm(np.zeros((1, declared.inputs)))
-    for seed in range(TRIALS):
+def after_trial(task: Task[Any], declared: Description) -> tuple[Description, float]:
+    """The whole description, and how long the trial that succeeded took.
+
+    The networks and seeds are always the same, so every worker finds the same.
+    """
+    own = task.settings.timeout
+    allowances = [own] * TRIALS if own else list(limits.FIRST_EVALUATION_SECONDS)
+    warm = Network(_trial_network(declared, 0))  # compiling isn't the trial's time
+    warm(np.zeros(declared.inputs)), warm(np.zeros((1, declared.inputs)))
+    errors: list[str] = []
+    while len(errors) < TRIALS and allowances:
+        seed, began, clock.limit = len(errors), time.monotonic(), allowances[0]
         try:
-            with time_limit(task.settings.timeout):
-                scores = task.evaluate(_trial_network(declared, seed), np.array([seed]))
-            if not isinstance(scores, Scores):
-                raise InputError(
-                    f"evaluate must return cladon.Scores, not {type(scores).__name__}."
-                )
+            with clock.interrupting():
+                scores = checked_scores(task, _trial_network(declared, seed), np.array([seed]))
             error = scores.error or "Its fitness is NaN or infinite."
             sound = bool(np.isfinite(scores.fitness).all())
         except Exception as failure:
+            if device_fault(failure):
+                raise
             sound, error = False, explain(failure)
+        seconds = time.monotonic() - began
         if sound:
-            if task.noisy is None and not declared.noisy:
-                _check_repeatable(task, declared, seed, scores)
-            return _described(declared, scores)
-        first_error = first_error or error
-    raise CladonError(f"It fails on each of {TRIALS} trial networks. The first:\n{first_error}")
-
-
-def _check_repeatable(task: Task[Any], declared: Description, seed: int, first: Scores) -> None:
-    with time_limit(task.settings.timeout):
-        again = task.evaluate(_trial_network(declared, seed), np.array([seed])).fitness
-    if np.isfinite(again).all() and not np.allclose(again, first.fitness, rtol=1e-6, atol=0):
-        raise InputError(
-            f"One network scored {first.fitness[0]:.6g} and then {again[0]:.6g}, so luck would"
-            " pass for fitness. Draw from an `rng` parameter, or mark the task noisy=True."
-        )
+            return _described(declared, scores), seconds
+        errors.append(error)
+        if seconds >= allowances[0]:
+            del allowances[0]
+    raise CladonError(f"It fails on each of {len(errors)} trial networks. The first:\n{errors[0]}")
 
 
 def _described(declared: Description, scores: Scores) -> Description:

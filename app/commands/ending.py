@@ -40,6 +40,7 @@ def conclude(study: Study, folder: Path, *, as_json: bool) -> None:
     from cladon.analysis.network_figure import save_network_figure
     from cladon.analysis.records import Records
     from cladon.analysis.report.contents import Contents
+    from cladon.analysis.wording import number
     from cladon.results import reporting
     from cladon.terminal import outcome
     from cladon.terminal.comparison_table import comparison_table
@@ -55,9 +56,8 @@ def conclude(study: Study, folder: Path, *, as_json: bool) -> None:
     except InputError as error:  # the study itself is safe, and decides the exit status
         outcome.say(str(error), stderr=True)
     if any(run.champion for run in study.runs) and (best := study.best).champion:
-        title = (
-            f"{study.name}: fitness {best.best_fitness:.4g} in generation {best.best_generation}"
-        )
+        fitness = number(best.best_fitness or 0)
+        title = f"{study.name}: fitness {fitness} in generation {best.best_generation}"
         save_network_figure(best.champion, folder / "champion.png", title)
         outcome.say(f"Champion: {folder / 'champion.png'}", stderr=as_json)
         if "confusion" in best.arrays:

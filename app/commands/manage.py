@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cladon.commands.options import Connect, Json, StudyKey
+from cladon.commands.options import Connect, Json, Rescore, StudyKey
 from cladon.protocol.errors import InputError, suggest
 
 
@@ -17,12 +17,20 @@ def pause(study: StudyKey, connect: Connect, as_json: Json = False) -> None:
     outcome.print_study(front_door.connect(connect).study(study).pause(), as_json=as_json)
 
 
-def resume(study: StudyKey, connect: Connect, as_json: Json = False) -> None:
+def resume(
+    study: StudyKey,
+    connect: Connect,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="A new limit on one evaluation.")
+    ] = None,
+    rescore: Rescore = False,
+    as_json: Json = False,
+) -> None:
     """Let a study's paused runs go on, and give failed ones another try."""
     from cladon import front_door
     from cladon.terminal import outcome
 
-    resumed = front_door.connect(connect).study(study).resume()
+    resumed = front_door.connect(connect).study(study).resume(timeout=timeout, rescore=rescore)
     outcome.print_study(resumed, as_json=as_json)
     if resumed.status == "finished":
         outcome.say("It has reached its stop. To go further, use cladon extend.", stderr=True)

@@ -27,6 +27,10 @@ Plugins = Annotated[
         "--plugin", metavar="MODULE", help="Add its objectives and algorithms. May repeat."
     ),
 ]
+Rescore = Annotated[
+    bool,
+    typer.Option("--rescore", help="The task has changed: score the populations again, and go on."),
+]
 Processes = Annotated[
     int | None,
     typer.Option(

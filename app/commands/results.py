@@ -70,7 +70,8 @@ def report(
     solved_at: Annotated[
         float | None,
         typer.Option(
-            metavar="X", help="The fitness that counts as solved.  [default: stop.fitness]"
+            metavar="X",
+            help="The fitness that counts as solved, at most stop.fitness.  [default: that]",
         ),
     ] = None,
 ) -> None:

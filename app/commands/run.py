@@ -13,6 +13,7 @@ from cladon.commands.options import (
     Json,
     Plugins,
     Processes,
+    Rescore,
     Tasks,
 )
 
@@ -26,11 +27,13 @@ def run(
     ] = None,
     task: Tasks = None,
     plugin: Plugins = None,
+    rescore: Rescore = False,
     as_json: Json = False,
 ) -> None:
     """Run an experiment here, on a coordinator and workers started for it."""
     from cladon.commands.ending import conclude, getting_ready
     from cladon.local.embedded import new_state_folder, run_embedded
+    from cladon.local.launcher import Launcher
     from cladon.plugins import load_plugins
     from cladon.protocol.reading import read_runnable
 
@@ -39,14 +42,15 @@ def run(
     folder = state or new_state_folder(experiment)
     for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores the first
         signal.signal(number, signal.default_int_handler)
+    again = ["cladon", *sys.argv[1:], *([] if state else ["--state", str(folder)])]
+    resume = f"To resume, run:\n  {shlex.join(word for word in again if word != '--rescore')}"
     try:
+        launcher = Launcher.for_experiment(experiment, folder, workers, task or (), plugin or ())
+        launcher.output = sys.stderr.fileno() if as_json else None
         with getting_ready():
-            id = run_embedded(experiment, folder, workers, task or (), plugin or (), shown=True)
-    except KeyboardInterrupt:
-        again = ["cladon", *sys.argv[1:], *([] if state else ["--state", str(folder)])]
-        typer.echo(
-            f"\nStopped. To resume from the last checkpoint, run:\n  {shlex.join(again)}", err=True
-        )
+            id = run_embedded(experiment, launcher, resume, shown=True, rescore=rescore)
+    except KeyboardInterrupt as interrupt:
+        typer.echo(" ".join(["\nStopped.", *getattr(interrupt, "__notes__", ())]), err=True)
         raise typer.Exit(130) from None
 
     from cladon import front_door

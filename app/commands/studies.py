@@ -35,6 +35,8 @@ def submit(
         outcome.print_json(study.to_json())
     else:
         outcome.say(study.id)
+        for reason in study.waiting:
+            outcome.say(reason, stderr=True)
         outcome.say(
             f"It is {study.status}. To follow it: {_watch_command(study.id, connect)}", stderr=True
         )
@@ -61,6 +63,10 @@ def status(
         return
     console = Console(highlight=False)
     console.print(tables.studies_table(studies) if studies else "No studies yet.", "")
+    for summary in studies:
+        for reason in summary.get("waiting", ()):
+            line = f"{summary['name']} ({summary['id']}): {reason}"
+            console.print(tables.plain(line, "yellow"), soft_wrap=True)
     console.print(tables.workers_table(workers) if workers else "No workers are connected.")
 
 

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
 import secrets
-import shutil
-from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,13 +12,13 @@ from cladon.local.launcher import Launcher
 from cladon.local.resuming import check_tasks_unchanged
 from cladon.protocol.errors import InputError, UnreachableError, show, suggest
 from cladon.protocol.experiment import Experiment
-from cladon.protocol.revision import differences
-from cladon.protocol.tasks import Gym, Mnist
+from cladon.protocol.revision import MAY_CHANGE, differences
+from cladon.protocol.tasks import Mnist
 from cladon.workers.catalog import missing_extra
-from cladon.workers.devices import choose_device
 
 if TYPE_CHECKING:
     from cladon.client.blocking import Client, LiveStudy
+    from cladon.protocol.messages import Heartbeat
 
 RUNS_FOLDER = Path("cladon-runs")
 
@@ -33,77 +30,57 @@ def new_state_folder(experiment: Experiment) -> Path:
 
 
 def run_embedded(
-    experiment: Experiment,
-    state: Path,
-    workers: int | None,
-    tasks: Sequence[object],
-    plugins: Sequence[str] = (),
-    *,
-    shown: bool,
+    experiment: Experiment, launcher: Launcher, resume: str, *, shown: bool, rescore: bool = False
 ) -> str:
-    """Run or resume the experiment to its end, and return its study's id."""
-    settings = map(experiment.task_of, experiment.treatment_names)
-    environments = [task.env for task in settings if isinstance(task, Gym)]
-    launcher = Launcher(state, workers, tasks, _device_for(experiment), plugins, environments)
-    if state.exists():
-        check_tasks_unchanged(experiment, state, tasks)
-    with contextlib.ExitStack() as stack:
-        if not state.exists():
-            stack.enter_context(_removed_on_refusal(state))
-        stack.enter_context(launcher)
-        # These load while the children do.
-        from cladon.client.blocking import Client
-        from cladon.terminal.display import Display
+    """Run or resume the experiment to its end, and return its study's id.
 
-        display = stack.enter_context(Display(shown=shown))
-        launcher.wait_until_ready()
-        client = Client(state)
-        _check_offers(experiment, client)
-        study = _stored_study(experiment, client, state) or client.submit(experiment)
-        try:
-            for _ in study.watch(patience=0):
-                display.update(study)
-                launcher.check()
-        except UnreachableError:
-            launcher.check()
-            raise
-        return study.id
-
-
-@contextlib.contextmanager
-def _removed_on_refusal(state: Path) -> Iterator[None]:
-    """Bad input is found before anything is submitted, so it needn't leave a new folder behind."""
+    A KeyboardInterrupt gets a note on what is stored, which ends with the advice in `resume`.
+    """
+    state, study = launcher.state, None
+    if not rescore:
+        check_tasks_unchanged(experiment, state, launcher.tasks)
     try:
-        yield
-    except InputError:
-        from cladon.server.store import Store
+        with launcher:
+            # These load while the children do.
+            from cladon.client.blocking import Client
+            from cladon.terminal.display import Display
 
-        with contextlib.suppress(InputError):
-            if not Store(state).studies():
-                shutil.rmtree(state, ignore_errors=True)
+            with Display(shown=shown) as display:
+                launcher.wait_until_ready(lambda offer: _check_offer(experiment, offer))
+                client = Client(state)
+                study = _stored_study(experiment, client, state, rescore)
+                study = study or client.submit(experiment)
+                try:
+                    for _ in study.watch(patience=0):
+                        display.update(study)
+                        launcher.check()
+                except UnreachableError:
+                    launcher.check()
+                    raise
+                return study.id
+    except KeyboardInterrupt as interrupt:
+        stored = (launcher.unsaved or "The study is saved.") if study else "Nothing had begun."
+        interrupt.add_note(f"{stored} {resume}")
         raise
 
 
-def _device_for(experiment: Experiment) -> str:
-    """Looking for a GPU can take seconds, so it is done only for tasks that would use one."""
-    tasks = map(experiment.task_of, experiment.treatment_names)
-    wanted = {task.device or ("cuda" if task.prefers_gpu else None) for task in tasks}
-    return choose_device(None if wanted - {None} == {"cuda"} else "cpu")
-
-
-def _check_offers(experiment: Experiment, client: Client) -> None:
+def _check_offer(experiment: Experiment, worker: Heartbeat) -> None:
     """No other worker will come, so a task that ours lacks would wait for ever."""
-    workers = client.workers()
-    offers = {offer for worker in workers for offer in worker["tasks"]}
+    for name, version in experiment.versions.items():
+        if (own := worker.versions.get(name, version)) != version:
+            raise InputError(
+                f"versions asks for {name} in version {show(version)}, and it now has"
+                f" {show(own)}. Restore its code, or leave versions out."
+            )
     for task in map(experiment.task_of, experiment.treatment_names):
-        if task.offer not in offers:
-            names = sorted({offer.partition(":")[0] for offer in offers})
+        if task.offer not in worker.tasks:
+            names = sorted({offer.partition(":")[0] for offer in worker.tasks})
             raise InputError(
                 missing_extra(task.offer)
                 or f"task.name can't be {show(task.name)}. {suggest(task.name, names)}"
                 " For a task of your own, add --task MODULE:NAME."
             )
-        if task.device and not any(w["device"].startswith(task.device) for w in workers):
+        if task.device and not worker.device.startswith(task.device):
             raise InputError(
                 f'task.device is "{task.device}", but no worker here uses one. Leave it out.'
             )
@@ -113,7 +90,9 @@ def _check_offers(experiment: Experiment, client: Client) -> None:
             data.load(task.data)  # here a mistake is bad input, and a download is seen
 
 
-def _stored_study(experiment: Experiment, client: Client, state: Path) -> LiveStudy | None:
+def _stored_study(
+    experiment: Experiment, client: Client, state: Path, rescore: bool
+) -> LiveStudy | None:
     """The folder's study of this experiment, going again under the experiment's stop."""
     changes: list[str] = []
     for summary in client.studies():
@@ -122,11 +101,12 @@ def _stored_study(experiment: Experiment, client: Client, state: Path) -> LiveSt
         if not changes:
             if study.experiment.model_dump() != experiment.model_dump():
                 study.revise(experiment)
-            return study.resume()
+            return study.resume(audit=True, rescore=rescore)
     if changes:
         raise InputError(
             f"{state} holds another experiment:\n  "
             + "\n  ".join(changes[:10])
-            + "\nOnly stop can change: undo the rest to resume, or use another state folder."
+            + f"\nOnly {MAY_CHANGE} can change: undo the rest to resume, or use another state"
+            " folder."
         )
     return None

@@ -1,5 +1,6 @@
 """Refusing to go on with a state folder whose task has been edited since."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -43,9 +44,9 @@ def check_tasks_unchanged(experiment: Experiment, state: Path, tasks: Sequence[o
         raise InputError(
             f"{state} holds runs of another version of the task:\n  "
             + "\n  ".join(dict.fromkeys(changes))
-            + "\nA version follows the task's code and the data that it refers to. To resume, undo"
-            " the edit or, if it changes no score, give the task its old version, as"
-            f' version="{version}". To start afresh, use another state folder.'
+            + "\nTo resume, undo the edit or, if it changes no score, give the task its old"
+            f' version, as version="{version}". To score the population again and go on from it,'
+            " add rescore=True, or --rescore. To start afresh, use another state folder."
         )
 
     if new_defaults:
@@ -74,7 +75,7 @@ def _stored_plans(experiment: Experiment, state: Path) -> dict[str, Plan]:
     from cladon.server.database import FILENAME
     from cladon.server.store import Store
 
-    if not (state / FILENAME).exists():
+    if not os.path.exists(state / FILENAME):  # noqa: PTH110 - a wrong path is refused later
         return {}
     store, plans = Store(state), {}
     for summary in store.studies():

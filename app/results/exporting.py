@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cladon.analysis.spreadsheet import as_csv
-from cladon.analysis.wording import counted
+from cladon.analysis.wording import counted, number
 from cladon.client.champion import SUFFIXES, load, require_writer
 from cladon.client.results import fittest, histories
 from cladon.protocol import limits
@@ -48,7 +48,7 @@ def export(
             best = fittest(runs, study)
             best.network.save(file, float64=float64)
             who = f"{best.treatment} #{best.replicate}"
-            yield f"{file}: the champion of {who}, with fitness {best.best_fitness:.4g}"
+            yield f"{file}: the champion of {who}, with fitness {number(best.best_fitness or 0)}"
 
 
 def _holds_network(path: Path) -> bool:

@@ -7,10 +7,12 @@ from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.spinner import Spinner
 
+from cladon.analysis.wording import number
 from cladon.client.results import Study
-from cladon.terminal.tables import plain, remarks, runs_table, study_table
+from cladon.terminal.tables import plain, runs_table, study_table
 
 _LINE_SECONDS = 5
+_MOST_REASONS = 5
 _SLOW_START_SECONDS = 3
 _SLOW_START = (
     "Starting. The first run after installing compiles Cladon's kernels. They are then kept, if the"
@@ -20,7 +22,8 @@ _SLOW_START = (
 
 class Display:
     def __init__(self, *, shown: bool = True) -> None:
-        self._console = Console(stderr=True, quiet=not shown, highlight=False)
+        """Why a run waits is said even if progress isn't `shown`."""
+        self._console, self._shown = Console(stderr=True, highlight=False), shown
         self._spinner = Spinner("dots", "Starting.")
         self._live = Live(
             self._spinner, console=self._console, refresh_per_second=5, transient=True
@@ -42,10 +45,14 @@ class Display:
         now, runs = time.monotonic(), study.runs
         first = not self._evolving and any(run.evaluations for run in runs)
         self._evolving |= first
-        notes = [note for note in remarks(study) if note.plain.startswith("Waiting")]
-        if paused := [run for run in runs if run.status == "paused"]:
+        notes = [plain(reason, "yellow") for reason in study.waiting[:_MOST_REASONS]]
+        if paused := [run for run in runs if run.status == "paused" and not run.waiting]:
             notes.append(plain(f"Paused. {paused[0].error or ''}".strip(), "yellow"))
-        if not (self._evolving or notes) and now - self._began > _SLOW_START_SECONDS:
+        if (
+            self._shown
+            and not (self._evolving or notes)
+            and now - self._began > _SLOW_START_SECONDS
+        ):
             notes.append(plain(_SLOW_START))
         running = [run for run in runs if run.status == "running" and run.evaluations]
         if self._animated:
@@ -62,10 +69,10 @@ class Display:
             if note.plain not in self._said:
                 self._said.add(note.plain)
                 self._console.print(note, soft_wrap=True)
-        if first or now - self._written >= _LINE_SECONDS:
+        if self._shown and (first or now - self._written >= _LINE_SECONDS):
             self._written = now
             for run in running[:8] or [run for run in runs if run.evaluations][:1]:
-                best = "not yet known" if run.best_fitness is None else f"{run.best_fitness:.4g}"
+                best = "not yet known" if run.best_fitness is None else number(run.best_fitness)
                 line = (
                     f"{run.treatment} #{run.replicate}: generation {run.generations}, best {best}"
                 )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console, RenderableType
 
+from cladon.analysis.wording import number
 from cladon.client.results import Study
 from cladon.terminal.tables import plain, remarks, study_table
 
@@ -30,7 +31,7 @@ def print_study(study: Study, *, as_json: bool, table: RenderableType | None = N
     for remark in remarks(study):
         console.print(remark, soft_wrap=True)
     if any(run.metrics for run in study.runs) and study.best.metrics:
-        metrics = ", ".join(f"{name} {value:.4g}" for name, value in study.best.metrics.items())
+        metrics = ", ".join(f"{name} {number(value)}" for name, value in study.best.metrics.items())
         console.print(plain(f"Best run ({study.best.task}): {metrics}"), soft_wrap=True)
     if as_json:
         print_json(study.to_json())

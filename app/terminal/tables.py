@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from rich import box
 from rich.console import RenderableType
@@ -10,10 +10,9 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from cladon.analysis.wording import printable
+from cladon.analysis.wording import number_format, printable
 from cladon.client.results import Run, Study
 from cladon.protocol.status import StudySummary, WorkerStatus
-from cladon.workers.tasks import BUILT_IN
 
 _LISTED_RUNS = 12
 _COLORS = {
@@ -37,6 +36,7 @@ def study_table(study: Study) -> Table:
 
 def runs_table(runs: Sequence[Run]) -> Table:
     table = _table("Run", "Status", ">Gen.", ">Best", ">Median", ">Q", ">Evals/s")
+    fitness = _or_dash(number_format([run.best_fitness for run in runs]))
     for run in runs:
         table.add_row(
             plain(f"{run.treatment} #{run.replicate}"),
@@ -44,9 +44,9 @@ def runs_table(runs: Sequence[Run]) -> Table:
             if run.status == "running" and run.evaluations
             else _phase(run.status),
             f"{run.generations:,}",
-            _number(run.best_fitness),
-            _number(run.statistics.get("median_fitness")),
-            _number(run.statistics.get("champion_q"), 2),
+            fitness(run.best_fitness),
+            fitness(run.statistics.get("median_fitness")),
+            _q(run.statistics.get("champion_q")),
             f"{run.evaluations / run.seconds:,.0f}" if run.seconds and run.evaluations else "-",
         )
     return table
@@ -57,16 +57,22 @@ def treatments_table(study: Study) -> Table:
     treatments: dict[str, list[Run]] = defaultdict(list)
     for run in study.runs:
         treatments[run.treatment].append(run)
+    scores = {
+        treatment: [run.best_fitness for run in runs if run.best_fitness is not None]
+        for treatment, runs in treatments.items()
+    }
+    medians = {treatment: _median(own) for treatment, own in scores.items()}
+    bests = {treatment: max(own, default=None) for treatment, own in scores.items()}
+    fitness = _or_dash(number_format(medians.values(), bests.values()))
     for treatment, runs in treatments.items():
         scored = [run for run in runs if run.best_fitness is not None]
-        best = [run.best_fitness or 0 for run in scored]
         table.add_row(
             plain(treatment),
             _counts(Counter(run.status for run in runs).items()),
             f"{statistics.median(run.generations for run in scored):,.0f}" if scored else "-",
-            _median(best),
-            _number(max(best, default=None)),
-            _median([r.statistics["champion_q"] for r in runs if "champion_q" in r.statistics], 2),
+            fitness(medians[treatment]),
+            fitness(bests[treatment]),
+            _q(_median([r.statistics["champion_q"] for r in runs if "champion_q" in r.statistics])),
         )
     return table
 
@@ -105,11 +111,12 @@ def workers_table(workers: Iterable[WorkerStatus]) -> Table:
 
 def remarks(study: Study) -> list[Text]:
     """What the table can't say: what runs wait for, and each distinct failure."""
-    wanted = sorted({run.waiting_for for run in study.runs if run.waiting_for})
-    lines = [plain(_waiting_for(task), "yellow") for task in wanted]
+    notes = dict.fromkeys(note for run in study.runs for note in run.notes)
+    lines = [plain(line, "yellow") for line in (*study.waiting, *notes)]
     shown: set[str] = set()
     for run in study.runs:
-        if run.error and run.error not in shown and len(shown) < 3:
+        said = run.waiting and run.waiting["cause"] == "store"
+        if run.error and not said and run.error not in shown and len(shown) < 3:
             shown.add(run.error)
             what = f"had {run.failed_evaluations:,} failed evaluations. The first"
             what = "failed" if run.status == "failed" else what
@@ -117,12 +124,6 @@ def remarks(study: Study) -> list[Text]:
             lines.append(plain(f"{run.treatment} #{run.replicate} {what}: {run.error}", "red"))
     reasons = sorted({reason for run in study.runs for reason in run.not_reproducible_because})
     return lines + [plain(f"Not reproducible from its seed: {why}.", "dim") for why in reasons]
-
-
-def _waiting_for(task: str) -> str:
-    extra = BUILT_IN[task].extra if task in BUILT_IN else None
-    needs = f" It needs the {extra} extra." if extra else ""
-    return f"Waiting for a worker that offers {task}.{needs}"
 
 
 def _table(*headers: str) -> Table:
@@ -144,11 +145,13 @@ def _counts(counts: Iterable[tuple[str, int]]) -> Text:
     return Text(", ").join(Text(f"{n} {phase}", _COLORS.get(phase, "dim")) for phase, n in counts)
 
 
-def _number(value: float | None, places: int = 4) -> str:
-    if value is None:
-        return "-"
-    return f"{value:.{places}f}" if value == 0 or 1e-3 <= abs(value) < 1e6 else f"{value:.2e}"
+def _or_dash(write: Callable[[float], str]) -> Callable[[float | None], str]:
+    return lambda value: "-" if value is None else write(value)
 
 
-def _median(values: list[float], places: int = 4) -> str:
-    return _number(statistics.median(values) if values else None, places)
+def _q(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}"
+
+
+def _median(values: list[float]) -> float | None:
+    return statistics.median(values) if values else None

@@ -3,14 +3,18 @@
 A row that fails is split off until it fails alone. Its worker then gets a control: a genome that
 has succeeded before. Only if that passes does the failure count against the row, and it takes two
 such witnesses, or all the workers there are. A worker that keeps failing controls is set aside.
+
+An error may be a passing one, such as a lost connection. So a row that raises is tried again a few
+times first, and many times in a run where that has helped before.
 """
 
 import math
 from collections.abc import Collection, Iterable
+from itertools import pairwise
 
 import structlog
 
-from cladon.protocol.messages import Cause
+from cladon.protocol.messages import Failed
 from cladon.server.dispatch.order import Blamed, Failure, Order, Unservable, Work
 from cladon.server.dispatch.roster import Roster, Worker
 
@@ -18,6 +22,8 @@ log = structlog.get_logger()
 
 STRIKES = 8
 CRASHES = 3  # of one row, since someone may simply have killed a process
+# Attempts at a row that raises: once errors are known to last, before that, and if they don't.
+_ATTEMPTS, _FIRST_ATTEMPTS, _FLAKY_ATTEMPTS = 2, 8, 20
 _WORKERS_WITHOUT_A_CONTROL = 5
 _TIMEOUTS_ASIDE = 6
 
@@ -47,30 +53,49 @@ class Blame:
         for failure in work.failures:
             if failure.worker != worker.id:
                 self._strike(order, failure.worker, failure.error, now)
+            order.flaky |= failure.cause == "error" and (
+                failure.witnessed or failure.worker == worker.id
+            )
 
-    def failed(
-        self, order: Order, work: Work, worker: Worker, cause: Cause, error: str, now: float
-    ) -> None:
-        size, order.refused = len(work.rows), cause == "input"
-        if work.control_for:
+    def failed(self, order: Order, work: Work, worker: Worker, reply: Failed, now: float) -> None:
+        cause, error, chunk = reply.cause, reply.error, order.task.chunk(worker.info.device)
+        order.refused = cause == "input"
+        order.time_limit.timeouts += cause == "timeout"
+        if cause == "memory" and work.is_divisible and len(work.rows) > chunk:
+            order.pace(worker.id, work.kind).shrink(len(work.rows), chunk)
+            order.retry(work)
+        elif work.control_for or cause in ("memory", "device"):
             order.retry(work)
             self._strike(order, worker.id, error, now)
-        elif cause in ("setup", "input", "mismatch") or (cause == "memory" and size == 1):
+        elif cause in ("setup", "input", "mismatch"):
             order.retry(work)
             order.patient |= cause == "mismatch"
             self._set_aside(order, worker.id, error, now)
-        elif size > 1:
-            if cause == "memory":
-                order.pace(worker.id, work.kind).most = size // 2
-            order.retry(Work(work.kind, work.rows.slice(size // 2, size)))
-            order.retry(Work(work.kind, work.rows.slice(0, size // 2)))
-        else:
-            work.failures.append(Failure(worker.id, cause, error))
-            if order.control:
-                control = Work("evaluate", order.control, control_for=work)
-                self.controls.append((worker, order, control))
+        elif alone := self._split(order, work, reply) if work.is_divisible else work:
+            alone.failures.append(Failure(worker.id, cause, error))
+            if not order.control:
+                self._judge(order, alone, now)
+            elif cause == "error" and len(alone.failures) < _attempts(order):
+                order.retry(alone)
             else:
-                self._judge(order, work, now)
+                control = Work("evaluate", order.control, control_for=alone)
+                self.controls.append((worker, order, control))
+
+    def _split(self, order: Order, work: Work, reply: Failed) -> Work | None:
+        """Queue a failed batch again in parts, less the row at fault if the worker has named it."""
+        size, row = len(work.rows), reply.row
+        if row is not None and row < size:
+            cuts = [0, row, row + 1, size]
+        else:  # halving a batch that hangs would cost the whole time limit at each step
+            cuts = list(range(size + 1)) if reply.cause == "timeout" else [0, size // 2, size]
+        culprit = None
+        for start, stop in reversed(list(pairwise(cuts))):
+            if (start, stop - 1) == (row, row):
+                culprit = work.part(start, stop)
+                culprit.failures = work.failures
+            elif start < stop:
+                order.retry(work.part(start, stop))
+        return culprit
 
     def review(self, orders: Iterable[Order], now: float) -> None:
         """Give workers that were set aside another chance, and give up on tasks that none runs."""
@@ -87,6 +112,7 @@ class Blame:
     def _judge(self, order: Order, work: Work, now: float) -> None:
         last = work.failures[-1]
         if self._is_to_blame(order, work, self._roster.suitable(order)[0], now):
+            order.has_blamed |= last.cause == "error" and work.kind == "evaluate"
             order.deliver(Blamed(work.kind, work.rows.only(["id"]), last.cause, last.error))
         else:
             order.retry(work)
@@ -94,9 +120,15 @@ class Blame:
     def _is_to_blame(
         self, order: Order, work: Work, workers: Collection[bytes], now: float
     ) -> bool:
-        counted = [failure for failure in work.failures if failure.witnessed or not order.control]
-        tried = {failure.worker for failure in counted}
-        if work.failures[-1].cause == "crash" and len(counted) < CRASHES:
+        # A copy that timed out at the same time is a second witness, as another would take long.
+        counted = [
+            failure
+            for failure in work.failures
+            if failure.witnessed or failure.cause == "timeout" or not order.control
+        ]
+        tried, cause = {failure.worker for failure in counted}, work.failures[-1].cause
+        needs_more = cause == "crash" or (cause == "timeout" and work.kind == "audit")
+        if needs_more and len(counted) < CRASHES:
             return False
         if order.control:
             return len(tried) >= 2 or tried.issuperset(workers)
@@ -119,3 +151,9 @@ class Blame:
             order.set_aside[worker], order.set_aside_at = error, now
             log.warning("worker set aside", run=order.run, worker=worker.hex(), why=error)
             self.review([order], now)
+
+
+def _attempts(order: Order) -> int:
+    if order.flaky:
+        return _FLAKY_ATTEMPTS
+    return _ATTEMPTS if order.has_blamed else _FIRST_ATTEMPTS

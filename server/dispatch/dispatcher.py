@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import structlog
 import zmq
@@ -19,7 +19,6 @@ from cladon.protocol.messages import (
     Goodbye,
     Heartbeat,
     Job,
-    JobKind,
     Message,
     VersionError,
     decode,
@@ -27,9 +26,8 @@ from cladon.protocol.messages import (
     heartbeat_seconds,
 )
 from cladon.protocol.status import WorkerStatus
-from cladon.protocol.table import Table
 from cladon.server.credentials import Credentials, bracketed
-from cladon.server.dispatch.order import Order
+from cladon.server.dispatch.order import Order, Work
 from cladon.server.dispatch.roster import Worker
 from cladon.server.dispatch.scheduler import BREEDING_SECONDS, Scheduler
 
@@ -88,8 +86,15 @@ class Dispatcher:
         self._authenticator.stop()
         self._context.destroy(linger=0)
 
-    def submit(self, order: Order, kind: JobKind, rows: Table) -> None:
-        self.scheduler.enqueue(order, kind, rows)
+    def submit(self, order: Order, work: Work) -> None:
+        self.scheduler.enqueue(order, work)
+        self._stirred.set()
+
+    def close_order(self, order: Order) -> None:
+        """Its workers hear at once, and free its task."""
+        self.scheduler.close(order)
+        for id in order.workers & self.scheduler.roster.workers.keys():
+            self._echo(id)
         self._stirred.set()
 
     def workers(self) -> list[WorkerStatus]:
@@ -105,6 +110,7 @@ class Dispatcher:
                 device=worker.info.device,
                 platform=worker.info.platform,
                 tasks=worker.info.tasks,
+                versions=worker.info.versions,
                 processes=worker.info.processes,
                 busy=min(len(worker.leases), worker.info.processes),
                 evaluations=worker.evaluations,
@@ -153,7 +159,7 @@ class Dispatcher:
                 self.counts["malformed"] += 1
                 log.warning("dropped a malformed message", worker=sender.hex(), why=str(error))
                 if isinstance(error, VersionError):
-                    self._echo(sender, [])  # so that the worker can say so too
+                    self._echo(sender)  # so that the worker can say so too
 
     def _handle(self, sender: bytes, message: Message) -> None:
         now, worker = time.monotonic(), self.scheduler.roster.workers.get(sender)
@@ -174,7 +180,11 @@ class Dispatcher:
             log.warning("refused a worker past the limit", limit=limits.WORKERS)
             return None
         worker = self.scheduler.join(sender, heartbeat, now)
-        log.info("worker joined", worker=sender.hex(), **heartbeat.model_dump(exclude={"leases"}))
+        log.info(
+            "worker joined",
+            worker=sender.hex(),
+            **heartbeat.model_dump(exclude={"leases", "stuck"}),
+        )
         self.on_roster_change()
         return worker
 
@@ -183,11 +193,19 @@ class Dispatcher:
         for id in worker.leases.keys() - set(heartbeat.leases):
             if now - worker.leases[id].since > self._silence:
                 self.scheduler.revoke(worker, id, now)
+        if heartbeat.versions != worker.info.versions:  # a new process has imported edited code
+            worker.info = heartbeat
+            self.scheduler.roster.add(worker)
+            self.on_roster_change()
+        self.scheduler.note_stuck(worker, heartbeat.stuck)
         wanted = {id for id, lease in worker.leases.items() if lease.wanted}
-        self._echo(worker.id, [id for id in heartbeat.leases if id not in wanted])
+        stale = [id for id in heartbeat.leases if id not in wanted]
+        self._echo(worker.id, stale, self.scheduler.overdue(worker, now, self._silence))
 
-    def _echo(self, worker: bytes, stale: list[int]) -> bool:
-        return self._send(worker, Echo(stale=stale, silence=self._silence))
+    def _echo(self, worker: bytes, stale: Sequence[int] = (), overdue: Sequence[int] = ()) -> bool:
+        runs = [order.key for order in self.scheduler.orders if worker in order.workers]
+        echo = Echo(stale=[*stale], overdue=[*overdue], runs=runs, silence=self._silence)
+        return self._send(worker, echo)
 
     def _send_jobs(self) -> None:
         self._send_all(self.scheduler.assign(time.monotonic()))
@@ -228,7 +246,7 @@ class Dispatcher:
                 if now - worker.heard > self._silence:
                     self._lose(worker, "it fell silent")
                 # ZeroMQ gives no notice of a closed connection, but it refuses to send on one.
-                elif now - worker.heard > 2 * beat and not self._echo(worker.id, []):
+                elif now - worker.heard > 2 * beat and not self._echo(worker.id):
                     self._lose(worker, "its connection is closed")
             self.scheduler.blame.review(self.scheduler.orders, now)
             self._send_all(self.scheduler.back_up(now, self._silence))

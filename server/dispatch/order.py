@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import itertools
+import secrets
 from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cladon.protocol import limits
+from cladon.protocol.audit import AuditRequest
 from cladon.protocol.messages import Cause, Done, Job, JobKind
 from cladon.protocol.plan import Plan
 from cladon.protocol.table import Table
-from cladon.protocol.tasks import TaskSettings
+from cladon.protocol.tasks import Requirement, TaskSettings
 from cladon.server.dispatch.pace import Pace
+from cladon.server.dispatch.time_limit import TimeLimit
+
+# A random start, so that no key from an earlier start of the coordinator comes again.
+_keys = itertools.count(secrets.randbits(62))
 
 
 class Blamed(NamedTuple):
@@ -42,7 +49,7 @@ Delivery = Answered | Blamed | Unservable
 
 @dataclass(slots=True)
 class Failure:
-    """Of one row, alone on one worker."""
+    """Of one row, on one worker."""
 
     worker: bytes
     cause: Cause
@@ -60,6 +67,14 @@ class Work:
     copies: int = 0  # leases that a batch was ever given
     out: int = 0  # and those still open
     settled: bool = False
+    audit: AuditRequest | None = None
+
+    @property
+    def is_divisible(self) -> bool:
+        return self.kind in ("evaluate", "measure") and len(self.rows) > 1
+
+    def part(self, start: int, stop: int) -> Work:
+        return Work(self.kind, self.rows.slice(start, stop))
 
     @property
     def left(self) -> int:
@@ -72,6 +87,9 @@ class Order:
     study: str
     task: TaskSettings
     deliver: Callable[[Delivery], None]
+    seed: int = 0
+    version: str | None = None  # of the task, if the experiment pins one
+    key: int = field(default_factory=lambda: next(_keys))  # under which workers keep its task
     plan: Plan | None = None
     plan_json: str = ""
     result_bytes: int = 0
@@ -83,6 +101,8 @@ class Order:
     seconds: float = 0.0  # of workers' time
     paces: dict[tuple[bytes, JobKind], Pace] = field(default_factory=dict)
     platforms: set[str] = field(default_factory=set)
+    workers: set[bytes] = field(default_factory=set)  # that have had its work
+    stuck: dict[int, tuple[JobKind, str, str]] = field(default_factory=dict)  # host and place
 
     control: Table | None = None  # a row that is known to succeed
     patient: bool = False  # the task is known to work, so it waits for a worker that can run it
@@ -90,10 +110,17 @@ class Order:
     set_aside: dict[bytes, str] = field(default_factory=dict)
     set_aside_at: float = 0.0
     refused: bool = False  # the last worker to fail found the task's options wrong
+    flaky: bool = False  # a row has raised an error, and then succeeded on a worker that was sound
+    has_blamed: bool = False  # a row for an error
+
+    def __post_init__(self) -> None:
+        self.need = Requirement(self.task.offer, self.task.device, self.version)
+        self.time_limit = TimeLimit(self.task.timeout)
 
     def follow(self, plan: Plan) -> None:
         """Called by the run, so that a plan that can't be laid out fails that run alone."""
-        self.plan_json, self.result_bytes = plan.model_dump_json(), plan.result_bytes
+        self.plan_json = plan.model_dump_json(exclude={"settings": {"start_from"}})
+        self.result_bytes = plan.result_bytes
         self.plan = plan
 
     def add(self, work: Work, *, first: bool = False) -> None:
@@ -106,7 +133,8 @@ class Order:
         if self.open:
             # Without a control, untried rows come first, as one of them may become it.
             waits = bool(work.failures) and not self.control
-            self.add(Work(work.kind, work.rows, failures=work.failures), first=not waits)
+            again = Work(work.kind, work.rows, failures=work.failures, audit=work.audit)
+            self.add(again, first=not waits)
 
     def take(self, work: Work, size: int) -> Work:
         """The next rows of that queued work, as a batch."""
@@ -115,7 +143,7 @@ class Order:
         self.queued_rows -= size
         if not work.left:
             self.queue.remove(work)
-        return Work(work.kind, rows, failures=[*work.failures])
+        return Work(work.kind, rows, failures=[*work.failures], audit=work.audit)
 
     def close(self) -> None:
         self.open, self.queued_rows = False, 0
@@ -128,23 +156,20 @@ class Order:
 
     def job(self, lease: int, batch: Work) -> Job:
         plan = self.task.model_dump_json() if batch.kind == "describe" else self.plan_json
-        timeout = self._timeout(batch)
-        return Job(lease=lease, kind=batch.kind, plan=plan, rows=batch.rows, timeout=timeout)
-
-    def _timeout(self, batch: Work) -> float | None:
-        one = self.task.timeout
-        if one is None or batch.kind in ("describe", "measure"):
-            return None
-        if batch.kind == "finalize":
-            return limits.FINALIZE_SECONDS + 100 * one
-        # A batch is meant to be short. One that isn't is only split, so no row is wronged.
-        return one + (4 * limits.BATCH_SECONDS if len(batch.rows) > 1 else 0)
-
-    @property
-    def wanted(self) -> str:
-        """What the run lacks when it has no suitable worker, in words."""
-        why = [error.rpartition("\n")[2] for error in self.set_aside.values()]
-        return f"{self.task.wanted} and doesn't fail ({why[-1]})" if why else self.task.wanted
+        fields: dict[str, object] = {
+            "lease": lease,
+            "kind": batch.kind,
+            "plan": plan,
+            "rows": batch.rows,
+        }
+        fields |= {"run": self.key, "seed": self.seed, "timeout": self.time_limit.seconds}
+        rare = {
+            "version": self.version,
+            "canary": batch.control_for is not None,
+            "gpu": self.task.prefers_gpu,
+            "audit": batch.audit,
+        }
+        return Job.model_validate(fields | {name: value for name, value in rare.items() if value})
 
     def pace(self, worker: bytes, kind: JobKind) -> Pace:
         return self.paces.get((worker, kind)) or self.paces.setdefault((worker, kind), Pace())

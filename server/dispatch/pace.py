@@ -15,9 +15,20 @@ class Pace:
     rows: float = 0.0  # both are sums in which older batches fade
     seconds: float = 0.0
     most: float = math.inf  # lowered when a batch doesn't fit the worker's memory
+    patience: int = 4  # batches that must then fit before larger ones are tried again
+    fitted: int = 0
+
+    def shrink(self, rows: int, chunk: int) -> None:
+        """That many didn't fit. Less than a chunk would save nothing."""
+        self.most = min(self.most, max(1, rows // 2 // chunk) * chunk)
+        self.patience *= 2 if self.fitted else 1
+        self.fitted = 0
 
     def observe(self, rows: int, seconds: float) -> None:
         self.rows, self.seconds = self.rows / 2 + rows, self.seconds / 2 + max(seconds, 1e-6)
+        self.fitted += 1
+        if not self.fitted % self.patience:  # the memory may have been short only for a moment
+            self.most *= 2
 
     def estimate(self, rows: int) -> float:
         return rows * self.seconds / self.rows if self.rows else 0.0

@@ -2,15 +2,14 @@
 
 import itertools
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import structlog
 
 from cladon.protocol import limits
-from cladon.protocol.messages import Done, Failed, Heartbeat, Job, JobKind
-from cladon.protocol.table import Table
+from cladon.protocol.messages import Done, Failed, Heartbeat, Job
 from cladon.server.dispatch.blame import Blame
-from cladon.server.dispatch.order import Order, Work
+from cladon.server.dispatch.order import Failure, Order, Work
 from cladon.server.dispatch.replies import Replies
 from cladon.server.dispatch.roster import Lease, Roster, Worker
 from cladon.server.dispatch.shares import Shares
@@ -21,7 +20,7 @@ log = structlog.get_logger()
 # long for it, a slower study takes the worker after every generation, and nearly all its time.
 BREEDING_SECONDS = 0.02
 _OVERDUE = 4  # times as long as another worker should need
-_COPIES = 3
+_STUCK = 10  # times as long as its own worker should need
 # Batches this quick are sent ahead, so that a round trip and a wake-up are shared between many.
 _QUICK_SECONDS = 0.0005
 _AHEAD = 32  # leases for each process
@@ -54,9 +53,9 @@ class Scheduler:
         self.orders.remove(order)
         self._shares.close(order)
 
-    def enqueue(self, order: Order, kind: JobKind, rows: Table) -> None:
+    def enqueue(self, order: Order, work: Work) -> None:
         self._shares.wake(order)
-        order.add(Work(kind, rows))
+        order.add(work)
 
     def join(self, id: bytes, heartbeat: Heartbeat, now: float) -> Worker:
         worker = self._idle[id] = Worker(id, heartbeat, now)
@@ -106,6 +105,8 @@ class Scheduler:
         """Only where no other study, no larger batch and no retry could do better."""
         if not order.queue or worker.id not in self.roster.suitable(order)[0]:
             return False
+        if order.task.prefers_gpu or worker.stuck:
+            return False
         if any(other.study != order.study for other in self._backlog):
             return False
         work = order.queue[0]
@@ -118,9 +119,9 @@ class Scheduler:
             suitable, _ = self.roster.suitable(order)
             for worker in self._gpus_first() if order.task.prefers_gpu else self._idle.values():
                 id = worker.id
-                if id not in suitable or (
-                    id in self.held and self._shares.is_owed(self.held[id][0].study, order)
-                ):
+                if id not in suitable or not worker.has_room_for(order):
+                    continue
+                if id in self.held and self._shares.is_owed(self.held[id][0].study, order):
                     continue
                 for work in order.queue:
                     if not work.failures or self.blame.may_try(id, work, order, now):
@@ -128,13 +129,11 @@ class Scheduler:
         return None
 
     def _gpus_first(self) -> list[Worker]:
-        """The idle workers, less those whose GPU is full: all their processes share it."""
-        idle = (worker for worker in self._idle.values() if not worker.gpu_is_full)
-        return sorted(idle, key=lambda worker: worker.info.device == "cpu")
+        return sorted(self._idle.values(), key=lambda worker: worker.info.device == "cpu")
 
     def _take_batch(self, order: Order, work: Work, worker: Worker) -> Work:
-        size = 1
-        if work.left > 1 and self._largest_batch > 1:
+        size = 1 if work.is_divisible else work.left
+        if work.is_divisible and work.left > 1 and self._largest_batch > 1:
             processes = self.roster.suitable(order)[1]
             pace, chunk = order.pace(worker.id, work.kind), order.task.chunk(worker.info.device)
             size = min(
@@ -144,15 +143,33 @@ class Scheduler:
             )
         return order.take(work, size)
 
+    def overdue(self, worker: Worker, now: float, patience: float) -> list[int]:
+        """Its leases that have taken far longer than that run's work does."""
+        return [
+            id
+            for id, lease in worker.leases.items()
+            if now - lease.since
+            > max(patience, _STUCK * lease.charged, 2 * lease.order.time_limit.longest)
+        ]
+
+    def note_stuck(self, worker: Worker, places: Mapping[str, str]) -> None:
+        """Where its processes are with overdue leases, by those leases' numbers."""
+        worker.stuck = {id: lease for id, lease in worker.leases.items() if str(id) in places}
+        for id, lease in worker.stuck.items():
+            lease.order.stuck[id] = lease.work.kind, worker.info.name, places[str(id)]
+        if worker.has_room:
+            self._idle.setdefault(worker.id, worker)
+
     def back_up(self, now: float, patience: float) -> Iterator[tuple[Worker, Job]]:
-        """Give idle workers copies of overdue batches. The first result counts."""
+        """Give an idle worker one copy of an overdue batch. The first result counts."""
         leases = [(w, lease) for w in self.roster.workers.values() for lease in w.leases.values()]
         for holder, lease in leases:
             order, batch, age = lease.order, lease.work, now - lease.since
-            if not lease.wanted or batch.copies >= _COPIES or age < patience * batch.copies:
+            if not lease.wanted or batch.copies > 1 or age < patience:
                 continue
             suitable, _ = self.roster.suitable(order)
-            others = (w for id, w in self._idle.items() if id in suitable and w is not holder)
+            idle = (w for id, w in self._idle.items() if id in suitable and w is not holder)
+            others = (worker for worker in idle if worker.has_room_for(order))
             if (
                 batch.kind == "evaluate"
                 and not batch.control_for
@@ -160,7 +177,7 @@ class Scheduler:
             ):
                 # An idle worker with no record may as well try, but the others must promise more.
                 expected = order.pace(worker.id, batch.kind).estimate(len(batch.rows))
-                if age > _OVERDUE * expected * batch.copies:
+                if age > _OVERDUE * expected:
                     log.info("batch copied", run=order.run, worker=holder.id.hex(), seconds=age)
                     yield worker, self._lease(order, batch, worker, now)
 
@@ -169,6 +186,7 @@ class Scheduler:
         estimate = order.pace(worker.id, batch.kind).estimate(size)
         worker.leases[id] = Lease(order, batch, now, estimate)
         order.leases += 1
+        order.workers.add(worker.id)
         batch.copies += 1
         batch.out += 1
         self._shares.serve(order)
@@ -187,7 +205,9 @@ class Scheduler:
             return
         order, work = lease.order, lease.work
         if isinstance(reply, Failed) and work.out:
-            return  # another copy may yet succeed
+            if reply.cause == "timeout":
+                work.failures.append(Failure(worker.id, reply.cause, reply.error))
+            return  # the other copy may yet succeed
         work.settled = True
         self.replies.take(order, work, worker, reply, now)
         if isinstance(reply, Failed):
@@ -201,9 +221,13 @@ class Scheduler:
         lease = worker.leases.pop(id, None)
         if lease:
             lease.order.leases -= 1
+            lease.order.stuck.pop(id, None)
+            worker.stuck.pop(id, None)
             lease.work.out -= 1
             worker.seconds += now - lease.since
             self._shares.charge(lease.order, now - lease.since - lease.charged)
             if worker.has_room:
                 self._idle[worker.id] = worker
+            else:
+                self._idle.pop(worker.id, None)
         return lease

@@ -57,6 +57,7 @@ class Evolution:
         self._lag = plan.settings.algorithm.steps_in_flight
         self._unasked = [step for step in self.state.steps if not step.complete]
         self._untold = sum(int((~step.told).sum()) for step in self._unasked)
+        self._founders: Table | None = None  # in place of a random first population
         self.budget = plan.settings.stop.budget(self._size)
 
     @property
@@ -94,10 +95,10 @@ class Evolution:
 
     @property
     def finished(self) -> bool:
-        return self._solved or self.state.folded >= self.budget
+        return self.solved or self.state.folded >= self.budget
 
     @property
-    def _solved(self) -> bool:
+    def solved(self) -> bool:
         target = self.plan.settings.stop.fitness
         if target is None:
             return False
@@ -108,8 +109,26 @@ class Evolution:
     def hopeless(self) -> bool:
         """Whether the whole first population failed, or a long streak since."""
         if self.state.champion is None:
-            return self.state.folded > 0
+            return self.state.population is not None
         return self.state.failed_in_a_row >= max(self._size, _HOPELESS_STREAK)
+
+    def champion_trial(self) -> Table:
+        """The champion with a seed, and the results that it had on that seed."""
+        assert self.state.champion
+        return self.state.champion
+
+    def score_again(self) -> None:
+        """Forget every score, and redo the latest generation with the population's genomes."""
+        state = self.state
+        if state.population is None:
+            return
+        count = len(state.population)
+        genomes = state.population.only(self.genome_columns).take(np.arange(self._size) % count)
+        done = self.generation * self._size
+        self.state = State(bred=done, folded=done, failed=state.failed)
+        self.state.retrials = self.state.retried = state.retried
+        self._unasked, self._untold, self._founders = [], 0, genomes
+        self._send(self._breed(self._size))
 
     def ask(self, processes: int = 1) -> list[Table]:
         """The evaluations not yet handed out, a table of id, seed and genome for each step.
@@ -187,7 +206,7 @@ class Evolution:
         state = self.state
         rng = generator(self.plan.seed, Purpose.BREED, state.bred)
         if state.population is None:
-            genomes = first_genomes(self.plan, self._variation, rng)
+            genomes = self._founders or first_genomes(self.plan, self._variation, rng)
         else:
             genomes = self._algorithm.breed(state.population, count, rng)
         ids = np.arange(state.bred, state.bred + len(genomes))

@@ -30,15 +30,22 @@ _HOPELESS_GENERATIONS = 3  # one bad seed can fail a whole generation
 
 
 class NoisyEvolution(Evolution):
+    _confirming_trial: Table | None = None  # one of the champion's, if confirmed since the start
+
+    def champion_trial(self) -> Table:
+        """A checkpoint holds no trial of the champion, so its fitness is NaN after a restart."""
+        unknown = {"fitness": np.full(1, np.nan)}
+        return self._confirming_trial or super().champion_trial().with_columns(unknown)
+
     @property
     def finished(self) -> bool:
-        return self._solved or not (self.state.steps or self._next_count())
+        return self.solved or not (self.state.steps or self._next_count())
 
     @property
     def hopeless(self) -> bool:
         state = self.state
         if state.champion is None:
-            return state.folded > 0 and state.entrants is None
+            return state.population is not None and state.entrants is None
         return state.failed_in_a_row >= _HOPELESS_GENERATIONS * max(self._size, 100)
 
     @property
@@ -89,7 +96,7 @@ class NoisyEvolution(Evolution):
             if len(entrants) > 1:
                 self._judge_heat(entrants, scores)
             else:
-                self._confirm(entrants, scores[0])
+                self._confirm(entrants, trials)
             return state.entrants is None and not state.folded % self._size
 
         names = [name for name in trials.columns if name != "subject"]
@@ -131,7 +138,8 @@ class NoisyEvolution(Evolution):
 
     @property
     def _contest_is_due(self) -> bool:
-        return self.generation % CONTEST_EVERY == 0 or self.finished
+        on_schedule = self.generation % CONTEST_EVERY == 0
+        return on_schedule or self.finished or self.state.champion is None
 
     def _update_merit(self, candidates: Table) -> Array:
         """A fading mean of each one's place in its generations, from 0 to 1. It starts at 0.5."""
@@ -173,8 +181,9 @@ class NoisyEvolution(Evolution):
         champion = self.state.champion
         return champion is not None and bool(champion["id"][0] == individuals["id"][row])
 
-    def _confirm(self, winner: Table, scores: Array) -> None:
-        state, scores = self.state, scores[~np.isnan(scores)]
+    def _confirm(self, winner: Table, trials: Table) -> None:
+        trials = trials.take(_valid(trials))
+        state, scores = self.state, trials["fitness"]
         if not len(scores):
             return
         if (old := state.confirmed) is not None:
@@ -188,7 +197,7 @@ class NoisyEvolution(Evolution):
         ranking = winner["scores"].copy()
         ranking[0, 0] = scores.mean()
         state.champion = winner.with_columns({"fitness": ranking[:, 0].copy(), "scores": ranking})
-        state.confirmed = scores
+        state.confirmed, self._confirming_trial = scores, trials.take([0])
 
 
 def _valid(individuals: Table) -> Array:

@@ -11,7 +11,7 @@ from aiohttp import web
 
 from cladon.protocol.errors import InputError, NotFoundError
 from cladon.protocol.status import API_HEADER, API_VERSION
-from cladon.server.database import UnwritableError
+from cladon.server.database import BusyError, StoreError
 from cladon.server.http.sessions import Sessions
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
@@ -65,8 +65,8 @@ class Door:
             return await handler(request)
         except InputError as error:
             return refusal(404 if isinstance(error, NotFoundError) else 400, str(error))
-        except UnwritableError as error:
-            return refusal(507, str(error))
+        except StoreError as error:
+            return refusal(503 if isinstance(error, BusyError) else 507, str(error))
         except web.HTTPError as error:
             return refusal(error.status, error.text)
 

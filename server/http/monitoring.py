@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import get_args
 
 from aiohttp import web
@@ -11,6 +12,7 @@ from prometheus_client.registry import Collector
 
 from cladon.protocol.status import Phase
 from cladon.server.coordinator import Coordinator
+from cladon.server.database import StoreError
 from cladon.server.http.door import respond
 from cladon.server.http.routing import COORDINATOR, route
 from cladon.server.store import Store
@@ -18,14 +20,18 @@ from cladon.server.store import Store
 _PROCESS = ProcessCollector(registry=None)
 
 
-@route("GET", "/healthz", dict[str, str])
+@route("GET", "/healthz", dict[str, str | list[str]])
 async def health(request: web.Request) -> web.Response:
     """Needs no token. 503 while the coordinator stops, or while its store takes no writes."""
-    coordinator = request.app[COORDINATOR]
+    coordinator, store = request.app[COORDINATOR], request.app[COORDINATOR].store
+    if store.trouble:
+        with suppress(StoreError):
+            await store.call(Store.try_writing)
     state = "stopping" if coordinator.stopping else "ok"
-    if coordinator.store.unwritable and not await coordinator.store.call(Store.is_writable):
-        state = "store unwritable"
-    return respond({"status": state}, status=200 if state == "ok" else 503)
+    state = f"store {store.trouble}" if store.trouble else state
+    causes = {wait["cause"] for study in coordinator.live.values() for wait in study.waits()}
+    answer = {"status": state} | ({"waiting": sorted(causes)} if causes else {})
+    return respond(answer, status=200 if state == "ok" else 503)
 
 
 @route("GET", "/metrics", "text/plain")
@@ -55,13 +61,14 @@ class _Metrics(Collector):
         oldest = max((worker["oldest_seconds"] or 0 for worker in workers), default=0)
         evaluations = dispatcher.scheduler.replies.evaluations
         queued = sum(order.queued_rows for order in dispatcher.scheduler.orders)
+        trouble = self._coordinator.store.trouble
         for name, meaning, value in (
             ("workers", "Connected workers", len(workers)),
             ("worker_processes", "Their processes", sum(w["processes"] for w in workers)),
             ("busy_processes", "Processes that hold a lease", sum(w["busy"] for w in workers)),
             ("queued_evaluations", "Genomes that wait for a worker", queued),
             ("oldest_lease_seconds", "The age of the oldest open lease", oldest),
-            ("store_unwritable", "1 while the disk is full", self._coordinator.store.unwritable),
+            ("store_unwritable", "1 while the store takes no writes", bool(trouble)),
         ):
             yield GaugeMetricFamily(f"cladon_{name}", meaning, value)
         for name, meaning, value in (

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from typing import Any
+from typing import Any, get_args
 
 from aiohttp import web
 from pydantic import TypeAdapter
@@ -82,5 +82,8 @@ def _operation(one: Route, schemas: dict[Any, Any]) -> dict[str, Any]:
         },
     }
     if one.body:
-        operation["requestBody"] = {"required": True, "content": as_json(schemas[one.body])}
+        operation["requestBody"] = {
+            "required": type(None) not in get_args(one.body),
+            "content": as_json(schemas[one.body]),
+        }
     return operation | ({"security": []} if one.path in OPEN_PATHS else {})

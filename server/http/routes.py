@@ -6,12 +6,15 @@ import time
 
 from aiohttp import web
 
+from cladon.networks.champions import champion_document
 from cladon.protocol import limits
 from cladon.protocol.codec import pack
 from cladon.protocol.errors import NotFoundError
 from cladon.protocol.experiment import Experiment, Stop
 from cladon.protocol.plan import Plan
 from cladon.protocol.reading import parse_document, parse_experiment
+from cladon.protocol.revision import Resumption
+from cladon.protocol.schema import validate
 from cladon.protocol.status import (
     UNFINISHED,
     HistoryColumns,
@@ -75,10 +78,12 @@ async def pause(request: web.Request) -> web.Response:
     return respond(await request.app[COMMANDS].pause(request.match_info["study"]))
 
 
-@route("POST", "/api/studies/{study}/resume", StudyStatus)
+@route("POST", "/api/studies/{study}/resume", StudyStatus, body=Resumption | None)
 async def resume(request: web.Request) -> web.Response:
     """Let paused runs go on, and give failed ones another try."""
-    return respond(await request.app[COMMANDS].resume(request.match_info["study"]))
+    body = await request.read()
+    asked = validate(Resumption, parse_document(body) if body else {})
+    return respond(await request.app[COMMANDS].resume(request.match_info["study"], asked))
 
 
 @route("POST", "/api/studies/{study}/cancel", StudyStatus)
@@ -103,7 +108,7 @@ async def experiment(request: web.Request) -> web.Response:
 
 @route("PUT", "/api/studies/{study}/experiment", StudyStatus, body=Experiment)
 async def revise(request: web.Request) -> web.Response:
-    """Replace the experiment with one that differs only in when it stops."""
+    """Replace the experiment with one that differs only in what a study may change."""
     revised = await _experiment_in(request)
     return respond(await request.app[COMMANDS].revise(request.match_info["study"], revised))
 
@@ -113,6 +118,24 @@ async def champions(request: web.Request) -> web.Response:
     """Each run's champion, by the run's id."""
     store = request.app[COORDINATOR].store
     return respond(await store.call(Store.champions, await study_id(request)))
+
+
+@route("GET", "/api/studies/{study}/recent-champions", dict[str, list[list[object]]])
+async def recent_champions(request: web.Request) -> web.Response:
+    """Each run's stored champion and an active run's latest ones, as [fitness, network] pairs."""
+    coordinator, id = request.app[COORDINATOR], await study_id(request)
+    active = coordinator.live[id].active if id in coordinator.live else {}
+    recent = {run: list(own.run.champions) for run, own in active.items()}
+    found = await coordinator.store.call(Store.scored_champions, id)
+
+    def add_recent() -> None:
+        for run, champions in recent.items():
+            found.setdefault(run, []).extend(
+                (float(row["fitness"][0]), champion_document(plan, row)) for plan, row in champions
+            )
+
+    await asyncio.to_thread(add_recent)
+    return respond(found)
 
 
 @route("GET", "/api/studies/{study}/events", "text/event-stream")
@@ -145,7 +168,7 @@ async def events(request: web.Request) -> web.StreamResponse:
 @route("GET", "/api/runs/{run}/plan", Plan | None)
 async def plan(request: web.Request) -> web.Response:
     """The run's settings with their defaults, its task's description and its seed."""
-    stored = await request.app[COORDINATOR].store.call(Store.plan, request.match_info["run"])
+    stored = await request.app[COORDINATOR].plan(request.match_info["run"])
     return respond(stored and stored.model_dump(mode="json"))
 
 
@@ -158,16 +181,18 @@ async def history(request: web.Request) -> web.Response:
 
 @route("GET", "/api/runs/{run}/population", MSGPACK)
 async def population(request: web.Request) -> web.Response:
-    """The run's population as a table of arrays."""
-    saved = await request.app[COORDINATOR].store.call(Store.state, request.match_info["run"])
+    """The run's population as a table of arrays. With ?digest=, only while it has that digest."""
+    store, run = request.app[COORDINATOR].store, request.match_info["run"]
+    saved = await store.call(Store.state, run, request.query.get("digest"))
     packed = await asyncio.to_thread(lambda: pack(population_in(saved)))
     return web.Response(body=packed, content_type=MSGPACK)
 
 
 @route("GET", "/api/runs/{run}/arrays", MSGPACK)
 async def arrays(request: web.Request) -> web.Response:
-    """What the task recorded about the run's champion."""
-    stored = await request.app[COORDINATOR].store.call(Store.arrays, request.match_info["run"])
+    """What the task recorded about the run's champion. It takes ?digest= too."""
+    store, run = request.app[COORDINATOR].store, request.match_info["run"]
+    stored = await store.call(Store.arrays, run, request.query.get("digest"))
     return web.Response(body=pack(stored), content_type=MSGPACK)
 
 

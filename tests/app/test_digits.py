@@ -8,6 +8,7 @@ import cladon
 from cladon.protocol.errors import InputError
 from cladon.protocol.reading import read_experiment, read_runnable
 from cladon.workers import devices
+from cladon.workers.tasks.mnist import data
 from tests.cluster import ROOT, command, until
 from tests.digits import small_task, write_digits
 
@@ -45,6 +46,11 @@ def test_the_test_set_has_no_say_in_selection_under_paper_1s_objectives(service,
     one, other = (service.run(experiment(folder, **guided)) for folder in folders)
     assert (one.status, one.failed_evaluations, one.digest) == ("finished", 0, other.digest)
     assert (one.arrays["digit"] != other.arrays["digit"]).any()
+
+    test, (first, *_, last) = data.load(str(tmp_path / "7")).test, one.front_networks
+    assert first(test.pixels).shape == last(test.pixels).shape == (50, 10)
+    assert (first(test.pixels) != last(test.pixels)).any()
+    assert (first(test.pixels).argmax(axis=1) == test.labels).mean() > 0.8
 
 
 def test_a_worker_with_other_data_is_set_aside(cluster, tmp_path):

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import runpy
 import subprocess
 import sys
 
@@ -10,6 +11,7 @@ import nbclient
 import nbformat
 import numpy as np
 import pandas
+import psutil
 import pytest
 
 import cladon
@@ -29,9 +31,10 @@ print(cladon.run(aim, stop={"generations": GENERATIONS}, **small).best.digest)
 """
 
 
-def run_script(folder, generations, workers=1, target=0.5):
+def run_script(folder, generations, workers=1, target=0.5, more=""):
     folder.mkdir(exist_ok=True)
     text = SCRIPT.replace("GENERATIONS", str(generations)).replace("WORKERS", str(workers))
+    text = text.replace("**small", f"**small{more}")
     (folder / "script.py").write_text(text)
     (folder / "helper.py").write_text(f"def miss(x): return -abs(x - {target})")
     (elsewhere := folder / "elsewhere").mkdir(exist_ok=True)
@@ -49,6 +52,42 @@ def test_a_script_runs_once_and_resumes_unless_its_task_was_edited(tmp_path):
     assert 'aim: version was "code ' in edited.stderr
     assert cladon.open(tmp_path / "elsewhere/state").best.generations == 3
     assert run_script(tmp_path, 6).stdout == whole.stdout
+    assert run_script(tmp_path, 30, target=-0.5, more=", rescore=True").returncode == 0
+    moved = cladon.open(tmp_path / "elsewhere/state").best
+    assert (moved.generations, moved.reproducible) == (30, False)
+    assert moved.best_fitness == pytest.approx(-abs(moved.network([1, 1])[0] + 0.5), abs=0.05)
+
+
+CHATTY = """
+import multiprocessing, cladon
+
+def square(x):
+    return x * x
+
+class Chatty(cladon.Task):
+    inputs = outputs = 1
+
+    def setup(self):
+        self.file, self.cycle = open("own.log", "a"), self
+
+    def score(self, net):
+        print("scored")
+        self.file.write("scored\\n")
+        with multiprocessing.Pool(1) as pool:
+            return -sum(pool.map(square, net([1]).tolist()))
+
+run = cladon.run(Chatty, algorithm={"population": 10}, stop={"generations": 1}, workers=1).best
+assert run.best_fitness == -square(run.network([1])[0])
+"""
+
+
+def test_a_scripts_task_can_print_write_a_file_and_use_a_pool_of_its_own(tmp_path):
+    (tmp_path / "script.py").write_text(CHATTY)
+    environment = {key: value for key, value in os.environ.items() if key != "PYTHONUNBUFFERED"}
+    program = [sys.executable, "script.py"]
+    printed = subprocess.check_output(program, cwd=tmp_path, env=environment, text=True)
+    assert printed == (tmp_path / "own.log").read_text()
+    assert printed.count("scored") > 20
 
 
 def test_an_edit_to_defaults_that_a_run_uses_is_refused_and_not_ignored(tmp_path):
@@ -144,6 +183,22 @@ def test_a_worker_with_another_version_is_never_mixed_in_and_the_run_waits(clust
     cluster.add_worker(tasks=["mine:climb"], env=old)
     until(lambda: study.refresh().runs[0].generations > reached + 1)
     assert study.cancel().best.best_fitness <= 1
+
+
+def test_a_submitted_function_waits_for_a_worker_with_its_own_code(cluster, tmp_path):
+    old = on_path(tmp_path / "code", mine=TASK.replace("SCALE", "1"))
+    cluster.serve()
+    worker = cluster.add_worker(tasks=["mine"], env=old)
+    cluster.wait_for_workers(1)
+    (tmp_path / "code/mine.py").write_text(TASK.replace("SCALE", "100"))
+    edited = runpy.run_path(str(tmp_path / "code/mine.py"), run_name="mine")["climb"]
+    study = cluster.client.submit(edited, algorithm={"population": 10}, stop={"generations": 1})
+    (advertised,) = cluster.client.workers()[0]["versions"].values()
+    (reason,) = study.waiting
+    assert f'offers climb in version "{study.experiment.versions["climb"]}"' in reason
+    assert f'The connected ones have "{advertised}"' in reason
+    psutil.Process(worker.pid).children()[0].kill()  # its successor imports the edited file
+    assert study.wait(timeout=100).best.best_fitness > 1
 
 
 def test_a_plugin_is_the_coordinators_alone_and_its_results_export(cluster, tmp_path, monkeypatch):

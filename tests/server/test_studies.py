@@ -104,11 +104,15 @@ def test_a_workers_own_task_is_described_evolved_and_finalised(service):
 
 def test_repeats_average_trials(service):
     once, often = (
-        service.run({"task": {"name": "Dice", "repeats": n}, **SMALL}, stop={"generations": 0})
+        service.run(
+            {"task": {"name": "Dice", "noisy": True, "repeats": n}, **SMALL},
+            stop={"generations": 0},
+        )
         for n in (1, 100)
     )
-    assert often.population["fitness"].std() < 0.2 * once.population["fitness"].std()
-    assert often.population["fitness"].mean() == pytest.approx(0.5, abs=0.03)
+    doubt = [run.best_fitness - run.assured_fitness for run in (once, often)]
+    assert doubt[1] < 0.2 * doubt[0]
+    assert often.best_fitness == pytest.approx(0.5, abs=0.03)
 
 
 def test_a_short_study_overtakes_a_long_one_and_cancelling_keeps_what_was_found(service):

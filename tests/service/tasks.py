@@ -2,14 +2,17 @@
 
 import ctypes
 import os
+import signal
 import subprocess
 import time
 from pathlib import Path
 
+from cladon.workers.child import STACK_SIGNAL
 from cladon.workers.task import Scores
-from tests.tasks import Dice, Xor  # noqa: F401 - offered from here
+from tests.tasks import Dice, Scrambled, Xor  # noqa: F401 - offered from here
 
-TASKS = tuple(f"tests.service.tasks:{name}" for name in ("Logged", "Greedy", "Parent", "Dice"))
+_NAMES = ("Logged", "Greedy", "Parent", "Dice", "Scrambled")
+TASKS = tuple(f"tests.service.tasks:{name}" for name in _NAMES)
 
 
 class Logged(Xor):
@@ -25,13 +28,14 @@ class Logged(Xor):
 
 
 class Greedy(Xor):
-    """Holds the GIL for `seconds` in a process's first evaluation."""
+    """Holds the GIL for `seconds` in a process's first evaluation. No signal cuts that short."""
 
     held = False
 
     def evaluate(self, networks, seeds):
         if not self.held:
-            self.held = True
+            Greedy.held = True
+            signal.pthread_sigmask(signal.SIG_BLOCK, [STACK_SIGNAL])
             ctypes.PyDLL(None).sleep(self.option("seconds"))
         return super().evaluate(networks, seeds)
 

@@ -15,6 +15,8 @@ from tests.cluster import alive, until
 from tests.service import chaos
 from tests.service.tasks import TASKS, logged
 
+AUDITED = 5  # evaluations in the audit that ends a short run
+
 
 def lines(path):
     return path.read_text().splitlines() if path.exists() else []
@@ -63,7 +65,7 @@ def test_a_kill_in_mid_generation_repeats_only_the_last_five_seconds(cluster, tm
     cluster.coordinator.wait()
     cluster.serve()
     assert study.wait().runs[0].evaluations == 30
-    done = [line.split() for line in lines(log)]
+    done = [line.split() for line in lines(log)][:-AUDITED]
     times = Counter(seed for seed, _ in done)
     early = [seed for seed, when in done if float(when) < killed - 5]
     assert early

@@ -1,19 +1,32 @@
 """Commands that change a study, and the folder that keeps them."""
 
+import filecmp
 import json
+import pickle
 import shutil
+import signal
 import sqlite3
-from contextlib import closing
+import subprocess
+import sys
+import urllib.error
+import urllib.request
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+import numpy as np
+import pandas
 import psutil
 import pytest
 
 import cladon
+from cladon.networks.development import development
+from cladon.protocol.connection import ClientFile
 from cladon.protocol.reading import read_experiment
 from cladon.protocol.revision import with_stop
+from cladon.server.evolution.variation import variation
 from tests.cluster import command, until
 from tests.service.tasks import TASKS, logged
+from tests.tasks import POINTS
 
 STATES = Path(__file__).parent / "states"
 
@@ -70,7 +83,7 @@ def test_a_run_is_not_reproducible_while_its_experiment_stops_short_of_it(calm):
 @pytest.mark.parametrize("lag", [3, None])
 def test_a_run_that_reached_its_fitness_goes_on_only_once_that_is_lifted(calm, lag):
     algorithm = {"name": "steady-state", "population": 12, "step": 2, "lag": lag}
-    experiment = logged(30) | {"task": "Dice", "algorithm": algorithm}
+    experiment = logged(30) | {"task": "Scrambled", "algorithm": algorithm}
     study = calm.client.submit(experiment, stop={"generations": 30, "fitness": 0.97}).wait()
     assert study.runs[0].generations < 30
     with pytest.raises(cladon.InputError, match=r"each has reached stop\.fitness"):
@@ -169,13 +182,125 @@ def test_a_full_disk_pauses_the_runs_until_there_is_room(cluster, calm):
     )
 
 
-def test_a_reader_that_holds_the_store_fails_no_run(calm):
-    study = calm.client.submit(logged(20, seconds=0.002))
-    with closing(sqlite3.connect(calm.state / "cladon.sqlite")) as db:
+@contextmanager
+def reading(state):
+    with closing(sqlite3.connect(state / "cladon.sqlite")) as db:
         db.execute("BEGIN")
         db.execute("SELECT * FROM runs").fetchone()
-        until(lambda: study.refresh().runs[0].generations >= 19)
-    assert study.wait().status == "finished"
+        yield
+
+
+def test_a_reader_that_holds_the_store_is_named_everywhere_and_fails_no_run(calm):
+    study = calm.client.submit(logged(20, seconds=0.002))
+    with reading(calm.state):
+        (reason,) = until(lambda: study.refresh().waiting)
+        assert "Another program has locked" in reason
+        assert [reason] in [summary.get("waiting") for summary in calm.client.studies()]
+        with pytest.raises(cladon.CladonError, match="Another program has locked"):
+            calm.client.submit(logged(1))
+        with pytest.raises(urllib.error.HTTPError, match="503") as refused:
+            urllib.request.urlopen(f"{ClientFile.read(calm.state).url}/healthz")
+        assert json.load(refused.value) == {"status": "store locked", "waiting": ["store"]}
+    (run,) = study.wait().runs
+    assert (run.digest, run.error, run.waiting) == (calm.run(logged(20)).digest, None, None)
+    assert urllib.request.urlopen(f"{ClientFile.read(calm.state).url}/healthz").status == 200
+
+
+ENDLESS = """
+import cladon
+small = {"algorithm": {"population": 10}, "stop": {"generations": 10**9}}
+cladon.run({"task": "retina"}, state="state", workers=1, **small)
+"""
+
+
+@pytest.mark.parametrize(
+    ("trouble", "advice"), [("reader", "end its transaction"), ("moved", "Move it back")]
+)
+def test_ctrl_c_says_what_is_stored_when_the_store_takes_no_write(tmp_path, trouble, advice):
+    state, log = tmp_path / "state", tmp_path / "log"
+    with log.open("w") as file, ExitStack() as stack:
+        script = stack.enter_context(
+            subprocess.Popen([sys.executable, "-c", ENDLESS], cwd=tmp_path, stderr=file)
+        )
+        stack.callback(script.kill)
+        until((state / "client.json").exists)
+        study = cladon.connect(state).study(until(cladon.connect(state).studies)[0]["id"])
+        until(lambda: study.refresh().runs[0].generations)
+        stored = study.pause().runs[0].generations
+        study.resume()
+        if trouble == "reader":
+            stack.enter_context(reading(state))
+        else:
+            state = state.rename(tmp_path / "elsewhere")
+        until(lambda: advice in log.read_text())  # though no progress is shown
+        script.send_signal(signal.SIGINT)
+        script.wait(60)
+    last = log.read_text().splitlines()[-1]
+    assert f"couldn't be saved, so generation {stored:,} is stored" in last
+    assert (advice in last, "is saved" in last) == (True, False)
+    assert cladon.open(state).best.generations == stored
+
+
+def test_a_script_that_is_started_twice_loses_nothing(tmp_path):
+    program = [sys.executable, "-c", ENDLESS]
+    options = {"cwd": tmp_path, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(program, **options) as one, subprocess.Popen(program, **options) as other:
+        try:
+            refused = until(lambda: next((p for p in (one, other) if p.poll()), None))
+            assert "Another coordinator is using" in refused.stderr.read()
+            until((tmp_path / "state" / "client.json").exists)
+            until(cladon.connect(tmp_path / "state").studies)
+            assert len(cladon.connect(tmp_path / "state").workers()) == 1
+        finally:
+            one.terminate()
+            other.terminate()
+
+
+def test_what_alters_no_result_can_change_in_a_study(calm):
+    study = calm.client.submit(logged(2)).wait()
+    (run,) = study.revise(logged(4, timeout=30, device="cpu") | {"name": "renamed"}).wait().runs
+    assert (study.name, run.settings.task.timeout, run.reproducible) == ("renamed", 30, True)
+    assert run.digest == calm.run(logged(4)).digest
+
+
+def earned(network):
+    return (network(POINTS)[:, 0] * [-1, 1, 1, -1] > 0).mean()
+
+
+def test_a_result_is_of_one_moment(calm):
+    study = calm.client.submit(logged(0, population=2)).wait()
+    early, stored = study.best, cladon.open(calm.state, study.id).best
+    late = study.extend(generations=200).wait().best
+    assert late.best_fitness > early.best_fitness
+    for run in (early, stored, late):
+        assert earned(run.network) == run.best_fitness == run.history["best_fitness"][-1]
+    assert stored.population["fitness"].max() == early.best_fitness
+    with pytest.raises(cladon.InputError, match="has gone on since this result was taken"):
+        early.population  # noqa: B018
+
+
+def test_a_running_studys_network_is_the_one_with_its_best_fitness(calm):
+    study = calm.client.submit(logged(40, population=2, seconds=0.01))
+    seen = [(s.best, s.best.network) for s in study.watch() if s.runs[0].evaluations]
+    assert any(run.status == "running" and run.digest is None for run, _ in seen)  # none stored yet
+    assert all(earned(network) == run.best_fitness for run, network in seen)
+
+
+def test_results_pickle_whole_and_without_the_token(calm):
+    live = calm.client.submit(logged(2)).wait()
+    for study in (live, cladon.open(calm.state, live.id)):
+        assert ClientFile.read(calm.state).token.encode() not in pickle.dumps(study)
+        again = pickle.loads(pickle.dumps(study))
+        assert (again.to_json(), again.experiment) == (study.to_json(), study.experiment)
+        run = pickle.loads(pickle.dumps(study.best))
+        network = pickle.loads(pickle.dumps(run.network))
+        assert network([1, 1]) == study.best.network([1, 1])
+        assert run.history["generation"].tolist() == [0, 1, 2]
+        with pytest.raises(cladon.InputError, match=r"use pandas\.DataFrame\(table\.rows"):
+            pandas.DataFrame(run.population)
+        frame = pandas.DataFrame(run.population.rows())
+        assert list(frame) == list(run.population) == list(dict(run.population))
+        assert frame["fitness"].tolist() == study.best.population["fitness"].tolist()
 
 
 def truncate(path):
@@ -239,6 +364,30 @@ def test_a_state_folder_of_every_format_opens_whole_and_resumes(cluster, state):
         assert all(
             b.best_fitness >= (a.best_fitness or 0) for a, b in zip(before, after, strict=True)
         )
+
+
+def test_a_users_task_from_format_1_opens_unchanged_and_goes_on_as_it_would_have(cluster):
+    """The folder and the figures are 0.3.0's, whose versions and layers' spacing were others."""
+    stored = STATES / "own-task-format-1"
+    shutil.copytree(stored, cluster.state)
+    expected = json.loads((stored / "expected.json").read_text())
+    run = cladon.open(cluster.state).best
+    assert (run.champion, run.settings.encoding.spacing) == (expected["champion"], "retina")
+    assert filecmp.cmp(cluster.state / "cladon.sqlite", stored / "cladon.sqlite", shallow=False)
+    cluster.serve()
+    cluster.add_worker(tasks=TASKS)
+    run = cluster.client.study("own").extend(generations=15).wait().best
+    assert run.digest == expected["digest_at_15"]
+    assert run.population["cost"].tolist() == expected["costs_at_15"]
+
+
+@pytest.mark.parametrize(
+    ("task", "places"), [("Logged", [-1.5, -0.5, 0.5, 1.5]), ("retina", [-2, -1, 1, 2])]
+)
+def test_only_the_retina_has_its_spacing(calm, task, places):
+    plan = calm.run(logged(0), task=task, encoding={"hidden": [4]}).plan
+    positions = development(plan)(variation(plan).create(1, np.random.default_rng(0))).positions
+    assert positions[positions[:, 1] == 1, 0].tolist() == places
 
 
 def test_lifting_a_limit_overrides_the_tasks_default_but_leaves_a_budget():

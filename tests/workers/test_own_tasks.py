@@ -1,9 +1,6 @@
-import argparse
-import dataclasses
-import pathlib
 import random
-import runpy
 import time
+from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -11,7 +8,6 @@ import pytest
 
 import cladon
 from cladon.workers.catalog import Catalog
-from cladon.workers.version import version_of
 from tests.offline import JobFailedError, Offline
 
 SMALL = {"algorithm": {"population": 20}, "stop": {"generations": 4}}
@@ -45,6 +41,11 @@ FAULTS = {
     "nan": (lambda: np.nan, "returned nan as its fitness"),
     "infinity": (lambda: -np.inf, "returned -inf as its fitness"),
     "none": (lambda: None, "returned None as its fitness"),
+    "masked": (lambda: np.ma.masked, "returned nan as its fitness"),
+    "masked mean": (lambda: np.ma.masked_all(1), "returned nan as its fitness"),
+    "complex": (lambda: np.complex128(1), "as its fitness, which must be one number"),
+    "time": (lambda: np.timedelta64(1, "ns"), "as its fitness, which must be one number"),
+    "masked behaviour": (lambda: cladon.Result(1, behavior=np.ma.masked_all(2)), "finite numbers"),
     "text": (lambda: "1.0", "returned '1.0' as its fitness"),
     "array": (lambda: np.ones(2), "an array of shape (2,) as its fitness"),
     "behaviour": (lambda: cladon.Result(1, behavior=[np.nan] * 2), "bools or finite numbers"),
@@ -66,6 +67,34 @@ def test_a_bad_result_ranks_last_is_counted_and_is_explained(fault):
     assert 0 < evolution.state.failed < evolution.evaluations
     assert evolution.best_fitness <= 0.9
     assert FAULTS[fault][1] in run.errors[0]
+
+
+@pytest.mark.parametrize(
+    "kind", [Fraction, Decimal, np.longdouble, np.float16, lambda x: np.ma.array([[x]]), np.array]
+)
+def test_any_real_number_is_a_fitness(kind):
+    half = cladon.task(inputs=1, outputs=1)(lambda net: kind(0.5))
+    assert Offline(half, **SMALL).evolve().best_fitness == 0.5
+
+
+@pytest.mark.parametrize(
+    "mask",
+    [
+        np.ma.masked_greater,
+        lambda out, most: [np.ma.masked if one > most else one for one in out],
+        lambda out, most: [None if one > most else Fraction(one) for one in out],
+    ],
+)
+def test_a_masked_score_in_a_batch_fails_like_nan(mask):
+    class Masking(cladon.Task):
+        inputs = outputs = 1
+
+        def evaluate(self, networks, seeds):
+            out = np.array([net([1])[0] - 2 for net in cladon.each_network(networks)])
+            return cladon.Scores(mask(out, -1.5))
+
+    evolution = Offline(Masking, **SMALL).evolve()
+    assert (evolution.state.failed > 0, evolution.best_fitness <= -1.5) == (True, True)
 
 
 @pytest.mark.parametrize("fault", ["raise", "none"])
@@ -111,8 +140,9 @@ class Batched(cladon.Task):
 
 
 def test_a_class_is_set_up_once_with_its_options_and_scores_whole_batches():
+    before = Batched.set_ups
     run = Offline(Batched, task={"size": 5}, objectives=["low"], **SMALL)
-    before, scores = Batched.set_ups, run.evolve().state.population["scores"]
+    scores = run.evolve().state.population["scores"]
     assert (run.plan.task.inputs, Batched.set_ups) == (5, before + 1)
     assert (scores[:, 0] == -scores[:, 1]).all()
 
@@ -150,37 +180,11 @@ def test_a_wrong_declaration_is_refused_where_it_is_written():
 
 
 SCRIPT = """
-import cladon, numpy as np
-DATA, UNUSED = np.arange(3), 1
-class Judge:
-    def mark(self, x): return x * 2
-def helper(x): return Judge().mark(x) + DATA
+import cladon
 @cladon.task(inputs=1, outputs=1)
-def mine(net, scale=4):
-    "A docstring."
-    return helper(net([7])).sum()  # a comment
+def mine(net):
+    return net([7])[0]
 """
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "same"),
-    [
-        ("a comment", "another\n\n", True),
-        ("A docstring", "Another", True),
-        ("(3), 1", "(3), 2\nprint", True),
-        ("[7]", "[8]", False),
-        ("scale=4", "scale=5", False),
-        ("+ DATA", "- DATA", False),
-        ("arange(3)", "arange(1, 4)", False),
-        ("x * 2", "x * 3", False),
-    ],
-)
-def test_a_version_follows_the_code_and_data_that_a_task_reaches(tmp_path, old, new, same):
-    versions = set()
-    for index, text in enumerate([SCRIPT, SCRIPT.replace(old, new)]):
-        (path := tmp_path / f"script{index}.py").write_text(text)
-        versions.add(version_of(runpy.run_path(str(path), run_name="__main__")["mine"]))
-    assert (len(versions) == 1) == same
 
 
 def test_an_installed_package_offers_its_tasks_by_an_entry_point(tmp_path, monkeypatch):
@@ -213,12 +217,11 @@ def test_a_tasks_own_modules_are_checked(modules, message):
 @pytest.mark.parametrize(
     ("score", "message"),
     [
-        (lambda net: random.random(), "mark the task noisy=True"),
         (lambda net: cladon.Result(0, metrics={"label": "good"}), "'good' as its metric label"),
         (lambda net: cladon.Result(0, objectives=[1, 2]), "objectives must be a dict"),
     ],
 )
-def test_undeclared_chance_and_unusable_results_are_refused_before_evolution(score, message):
+def test_unusable_results_are_refused_before_evolution(score, message):
     with pytest.raises(JobFailedError, match=message):
         Offline(cladon.task(inputs=2, outputs=1)(score), **SMALL)
 
@@ -229,23 +232,6 @@ def test_a_task_that_needs_memory_keeps_it_under_another_encoding(encoding):
     remembers = cladon.task(inputs=1, outputs=1, defaults=defaults)(lambda net: 0)
     settings = Offline(remembers, encoding=encoding, **SMALL).plan.settings
     assert settings.encoding.dynamics == "recurrent"
-
-
-@dataclasses.dataclass(slots=True)
-class Slotted:
-    target: int
-
-
-@pytest.mark.parametrize(
-    "holder",
-    [Slotted, lambda n: argparse.Namespace(n=n), lambda n: pathlib.Path(f"{n}.npy"), Fraction],
-)
-def test_the_version_follows_the_values_that_an_object_holds(holder):
-    def version(number):
-        held = holder(number)
-        return version_of(lambda net: held)
-
-    assert version(1) == version(1) != version(2)
 
 
 def test_a_class_with_its_own_constructor_is_told_to_use_setup():

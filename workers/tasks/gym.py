@@ -1,5 +1,6 @@
 """Any Gymnasium environment: fitness is an episode's return."""
 
+import weakref
 from dataclasses import replace
 
 import gymnasium
@@ -9,13 +10,16 @@ from gymnasium import spaces
 from cladon.networks.batch import Networks
 from cladon.networks.network import Network
 from cladon.protocol.description import Description
-from cladon.protocol.errors import OptionError, closest, show
+from cladon.protocol.errors import CladonError, OptionError, closest, show
 from cladon.protocol.schema import Document
 from cladon.protocol.tasks import Gym
+from cladon.protocol.version import environment_version
+from cladon.workers.clock import clock
+from cladon.workers.generators import seed_globals
+from cladon.workers.returns import real_number
 from cladon.workers.scoring import fresh_seeds
 from cladon.workers.task import OWN_ENCODING, Findings, Task
 from cladon.workers.tasks.gym_spaces import actor, observer
-from cladon.workers.version import version_of
 
 MAX_STEPS = 1000  # for an environment with no limit of its own
 
@@ -45,6 +49,7 @@ class GymTask(Task[Gym]):
             disable_env_checker=True,
             **settings.options,
         )
+        weakref.finalize(self, self.env.close)
         self.inputs, self.observe = observer(self.env.observation_space)
         self.outputs, self.act = actor(self.env.action_space)
 
@@ -58,7 +63,7 @@ class GymTask(Task[Gym]):
             inputs=self.inputs,
             outputs=self.outputs,
             noisy=True,
-            version=version_of([self.spec.entry_point, self.spec.kwargs]),
+            version=environment_version(self.spec),
             defaults={"encoding": encoding, "algorithm": {"population": 50}, "stop": stop},
         )
 
@@ -67,7 +72,12 @@ class GymTask(Task[Gym]):
 
     def finalize(self, champion: Networks, seed: int) -> Findings:
         seeds = fresh_seeds(seed, self.settings.test_episodes)
-        returns, steps = np.array([self.episode(Network(champion), each) for each in seeds]).T
+        episodes = []
+        for each in seeds:
+            clock.start(clock.limit)
+            seed_globals(each)
+            episodes.append(self.episode(Network(champion), each))
+        returns, steps = np.array(episodes).T
         metrics = {
             "mean_return": returns.mean(),
             "return_deviation": returns.std(),
@@ -78,12 +88,24 @@ class GymTask(Task[Gym]):
     def episode(self, net: Network, seed: int) -> tuple[float, int]:
         """The return, and the number of steps."""
         observe, act, step = self.observe, self.act, self.env.step
-        observation, _ = self.env.reset(seed=seed)
+        self.env.action_space.seed(seed)  # an environment may sample from it, for sticky actions
+        first = self.env.reset(seed=seed)
+        if not (isinstance(first, tuple) and len(first) == 2 and isinstance(first[1], dict)):
+            raise CladonError(
+                f"reset() of {self.spec.id} must return (observation, info), as Gymnasium asks. For"
+                " an environment of the old Gym, return observation, {} instead."
+            )
+        observation = first[0]
         total, steps = 0.0, 0
         while True:
             outputs = net(observe(observation) if observe else observation)
-            observation, reward, terminated, truncated, _ = step(act(outputs))
-            total += float(reward)
+            if len(outcome := step(act(outputs))) != 5:
+                raise CladonError(
+                    f"step() of {self.spec.id} must return (observation, reward, terminated,"
+                    " truncated, info), as Gymnasium asks."
+                )
+            observation, reward, terminated, truncated, _ = outcome
+            total += reward if isinstance(reward, float) else real_number(reward, "reward")
             steps += 1
             if terminated or truncated:
                 return total, steps

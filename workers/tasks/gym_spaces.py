@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from cladon.protocol import limits
 from cladon.protocol.errors import OptionError
 from cladon.protocol.table import Array
 
@@ -15,9 +16,17 @@ def observer(space: spaces.Space[Any]) -> tuple[int, Callable[[Any], Any] | None
     """The number of inputs, and how an observation becomes them unless it does as it is."""
     if not space.is_np_flattenable:
         raise OptionError(f"The gym task needs observations of a fixed size, not {space}.")
+    if (size := spaces.flatdim(space)) > limits.INPUTS_AND_OUTPUTS:
+        sides = space.shape or ()
+        shape = f"{' x '.join(map(str, sides))} = " if len(sides) > 1 else ""
+        raise OptionError(
+            f"This environment's observations have {shape}{size:,} values, and a network takes at"
+            f" most {limits.INPUTS_AND_OUTPUTS:,}. Register a variant with smaller ones, such as"
+            " one under Gymnasium's ResizeObservation and GrayscaleObservation wrappers."
+        )
     if isinstance(space, spaces.Box) and len(space.shape) == 1:
         return space.shape[0], None
-    return spaces.flatdim(space), lambda observation: spaces.flatten(space, observation)
+    return size, lambda observation: spaces.flatten(space, observation)
 
 
 def actor(space: spaces.Space[Any]) -> tuple[int, Callable[[Array], Any]]:

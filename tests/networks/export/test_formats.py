@@ -114,7 +114,9 @@ def test_an_image_network_is_exported_as_it_was_tested(tmp_path, substrate, mode
     plan = mnist_plan(small_task(write_digits(tmp_path), substrate=substrate, mode=mode))
     task, genome = MnistTask(plan.settings.task, 1, "cpu"), genomes(plan, 1)
     task._control, networks = {}, development(plan)(genome)
-    champion = ImageChampion(champion_document(plan, genome), task.finalize(networks, 0).arrays)
+    champion = ImageChampion(
+        champion_document(plan, genome), task.finalize(networks, 0).arrays.copy
+    )
     with torch.inference_mode():
         stages = paint(networks.painters, torch.device("cpu"), 1)
         classes = task._test(stages, task.mean)[0]["test_accuracy"]

@@ -41,3 +41,26 @@ def test_a_gpu_without_memory_loses_no_genome():
     drain(scheduler, reply)
     assert (answered(mail), blamed(mail)) == (list(range(200)), [])
     assert list(order.set_aside) == [b"gpu"]
+
+
+def test_one_passing_lack_of_memory_never_cuts_a_chunk_or_lasts():
+    scheduler, failures = Scheduler(), iter([False, True])
+    join(scheduler, "gpu", ["mnist"], device="cuda")
+    _, mail = place(scheduler, 64 * 200, task=Mnist())
+
+    def reply(_, job):
+        full = Failed(lease=job.lease, cause="memory", error="CUDA out of memory")
+        return full if next(failures, False) else done(job, seconds=len(job.rows) / 1024)
+
+    sizes = drain(scheduler, reply)
+    assert sizes[:3] == [64, 512, 256]
+    assert (max(sizes[3:]), {size % 64 for size in sizes}, blamed(mail)) == (512, {0}, [])
+
+
+def test_copies_of_slow_batches_keep_to_the_cap_on_a_gpu():
+    scheduler = Scheduler()
+    join(scheduler, "cpu", ["mnist"], processes=12)
+    place(scheduler, 96, task=Mnist())
+    assert len(list(scheduler.assign(0))) == 12
+    join(scheduler, "gpu", ["mnist"], device="cuda", processes=16)
+    assert len(list(scheduler.back_up(100, patience=10))) == 2

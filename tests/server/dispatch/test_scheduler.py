@@ -8,7 +8,7 @@ import pytest
 
 from cladon.protocol.messages import Done, Failed, Heartbeat
 from cladon.protocol.table import Table
-from cladon.server.dispatch.order import Answered, Blamed, Order, Unservable
+from cladon.server.dispatch.order import Answered, Blamed, Order, Unservable, Work
 from cladon.server.dispatch.scheduler import Scheduler
 from tests.plans import retina_plan
 
@@ -27,7 +27,7 @@ def place(scheduler, rows, study="study", task=PLAN.settings.task):
     order = Order(study, study, task, mail.append)
     order.follow(PLAN)
     scheduler.open(order)
-    scheduler.enqueue(order, "evaluate", Table({"id": np.arange(rows)}))
+    scheduler.enqueue(order, Work("evaluate", Table({"id": np.arange(rows)})))
     return order, mail
 
 
@@ -173,7 +173,7 @@ def test_a_quick_study_that_pauses_to_breed_gets_its_half_beside_any_other(cost)
         now, study, reply = heapq.heappop(events)
         order, mail = orders[study]
         if reply is None:
-            scheduler.enqueue(order, "evaluate", Table({"id": np.arange(population)}))
+            scheduler.enqueue(order, Work("evaluate", Table({"id": np.arange(population)})))
             continue
         scheduler.settle(worker, reply, now)
         if sum(len(delivery.rows) for delivery in mail) == population:
@@ -236,7 +236,7 @@ def test_workers_that_break_in_mid_run_get_no_genome_blamed_however_long_it_take
     order, mail = place(scheduler, 50)
     drain(scheduler, lambda _, job: done(job))
     mail.clear()
-    scheduler.enqueue(order, "evaluate", Table({"id": np.arange(50, 150)}))
+    scheduler.enqueue(order, Work("evaluate", Table({"id": np.arange(50, 150)})))
     for now in (100, 1000):
         scheduler.blame.review([order], now)
         assert drain(scheduler, only_sound_workers_succeed(cause), now)
@@ -253,3 +253,60 @@ def test_a_task_that_always_fails_is_not_tried_on_every_one_of_many_workers():
     _, mail = place(scheduler, 20)
     assert len(drain(scheduler, only_sound_workers_succeed())) == 20 * 5
     assert blamed(mail) == list(range(20))
+
+
+def test_a_hung_batch_is_copied_once_however_long_it_takes():
+    scheduler = Scheduler()
+    join(scheduler, "first")
+    place(scheduler, 1)
+    assert len(list(scheduler.assign(0))) == 1
+    for number in range(5):
+        join(scheduler, f"idle {number}")
+    assert [len(list(scheduler.back_up(now, patience=10))) for now in (11, 100, 10_000)] == [
+        1,
+        0,
+        0,
+    ]
+
+
+def test_a_stuck_process_makes_room_for_other_studies_alone():
+    scheduler = Scheduler()
+    worker = join(scheduler, "a")
+    order, _ = place(scheduler, 5, "hangs")
+    ((_, job),) = scheduler.assign(0)
+    assert (scheduler.overdue(worker, 9, 10), scheduler.overdue(worker, 11, 10)) == (
+        [],
+        [job.lease],
+    )
+    scheduler.note_stuck(worker, {str(job.lease): "a line"})
+    assert not list(scheduler.assign(11))
+    _, mail = place(scheduler, 5, "other")
+    drain(scheduler, lambda _, job: done(job), now=11)
+    assert (answered(mail), order.leases) == (list(range(5)), 1)
+
+
+def test_a_timeout_in_a_batch_costs_the_limit_once_when_the_worker_names_the_row():
+    scheduler, timeouts = Scheduler(), []
+    join(scheduler, "a")
+    _, mail = place(scheduler, 200)
+
+    def reply(_, job):
+        ids = job.rows["id"].tolist()
+        if 77 not in ids:
+            return done(job)
+        timeouts.append(len(ids))
+        return Failed(lease=job.lease, cause="timeout", error="slow", row=ids.index(77))
+
+    drain(scheduler, reply)
+    assert (blamed(mail), len(answered(mail)), len(timeouts)) == ([77], 199, 1)
+    assert timeouts[0] > 1
+
+
+@pytest.mark.parametrize("usual", [1e-5, 0.01, 1, 300])
+def test_the_default_limit_is_far_past_a_thousand_usual_evaluations(usual):
+    scheduler = Scheduler()
+    join(scheduler, "a")
+    order, _ = place(scheduler, 50)
+    assert order.time_limit.seconds == 600
+    drain(scheduler, lambda _, job: done(job, usual * len(job.rows)))
+    assert max(120, 4999 * usual) <= order.time_limit.seconds <= 120 + 5000 * usual

@@ -8,11 +8,14 @@ import torch
 from torch import Tensor
 
 from cladon.networks.batch import Networks
+from cladon.networks.development import development
 from cladon.networks.export.image import as_arrays
 from cladon.networks.images import ImageLayout, Painters
 from cladon.protocol.description import Description
+from cladon.protocol.errors import InputError
 from cladon.protocol.images import architecture
-from cladon.protocol.table import Array
+from cladon.protocol.plan import Plan
+from cladon.protocol.table import Array, Table
 from cladon.protocol.tasks import Mnist
 from cladon.workers.task import Findings, Scores, Task
 from cladon.workers.tasks.mnist import data
@@ -82,10 +85,19 @@ class MnistTask(Task[Mnist]):
         predictions, layers = self._test(stages, self.mean)
         metrics = {name: float((p == labels).mean()) for name, p in predictions.items()}
         arrays = {"confusion": confusion(predictions["test_accuracy"], labels)[0]}
+        arrays |= self._weights(layers)
+        return Findings(metrics | self._control, arrays | self._portrait(stages))
+
+    @fixed_torch_settings()
+    @torch.inference_mode()
+    def classifier(self, network: Networks) -> dict[str, Array]:
+        """The weights that `finalize` would store for it, with its head trained."""
+        return self._weights(self._test(paint(_painters(network), self._device, 1), self.mean)[1])
+
+    def _weights(self, layers: list[tuple[Tensor, Tensor]]) -> dict[str, Array]:
         margin = (self._shape.layers[0].side - len(self.mean)) // 2
         plain = [(weight.cpu().numpy(), bias.cpu().numpy()) for weight, bias in layers]
-        arrays |= as_arrays(self.mean.cpu().numpy(), margin, plain)
-        return Findings(metrics | self._control, arrays | self._portrait(stages))
+        return as_arrays(self.mean.cpu().numpy(), margin, plain)
 
     @cached_property
     def _control(self) -> dict[str, float]:
@@ -146,6 +158,18 @@ class MnistTask(Task[Mnist]):
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.tensor(array, device=self._device)
+
+
+def classifier_weights(plan: Plan, genome: Table) -> dict[str, Array]:
+    """For a client, since a run stores the weights of its champion alone."""
+    assert isinstance(plan.settings.task, Mnist)
+    task = MnistTask(plan.settings.task, plan.seed, "cpu")
+    if task.describe().version != plan.task.version:
+        raise InputError(
+            "This classifier's head must be trained on the run's images, and those found here are"
+            " others. Put the run's where task.data or CLADON_MNIST points."
+        )
+    return task.classifier(development(plan)(genome))
 
 
 def _painters(networks: Networks) -> Painters:

@@ -1,0 +1,228 @@
+"""Scoring recorded individuals again, and finding the likely cause if their scores don't repeat."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from cladon.protocol.audit import AuditRequest, Finding, Sample, Verdict
+from cladon.protocol.plan import Plan
+from cladon.protocol.table import Array, Table, concatenate
+from cladon.workers.evaluation import Evaluator
+from cladon.workers.generators import global_states
+from cladon.workers.state import Part, snapshot
+
+# Scores agree within this share of their size, or this much if they are near 0.
+RELATIVE, ABSOLUTE = 1e-5, 1e-6
+STANDARD_ERRORS = 5  # by which a noisy champion's mean may be off
+MEAN_TRIALS = 64
+_SEEDS_IF_DRAWING = 16  # for each individual, when a task draws from the global generators
+_ATTEMPTS = 8  # at an evaluation that fails, since a passing error is no finding
+_REPLAYS = 8  # that must all match, so that chance can't pass for state
+_SUSPECTS = 30  # parts of the state that are tried one by one, to name the cause
+_SEARCH_SECONDS = 2  # in which to look for a rare difference, beyond the first three rounds
+_NUDGES = (1e-7, -1e-7, 1e-6, -1e-6, 1e-5, -1e-5, 1e-4, -1e-4, 1e-3, -1e-3)  # of the weights
+
+
+class Audit:
+    def __init__(
+        self, plan: Plan, rows: Table, request: AuditRequest, set_up: Callable[[bool], Evaluator]
+    ) -> None:
+        """`rows` has the champion first, with the results that the run recorded.
+
+        `set_up(fresh)` gives the run's evaluator. A fitness of NaN means that there is no record.
+        """
+        self._plan, self._rows, self._request, self._set_up = plan, rows, request, set_up
+        self._recorded = _scores(rows)
+        self._known = ~np.isnan(rows["fitness"])
+        self._floor = ABSOLUTE * min(1, abs(self._recorded[self._known]).max(initial=0))
+        self._champion, self._error = rows.slice(0, 1), ""
+
+    def verdict(self) -> Verdict:
+        request = self._request
+        if request.varies:
+            return self._unless_drifted(Verdict(finding="chance"), request.fresh)
+        self._fresh(request.fresh)
+        before = global_states()
+        others = self._rows.slice(1, len(self._rows))
+        results = concatenate([self._evaluate(rows) for rows in (self._champion, others) if rows])
+        if self._mismatches(_scores(results)).any():
+            return self._diagnose(_scores(results))
+        if request.other_seeds and (verdict := self._on_other_seeds(before != global_states())):
+            return verdict
+        exact = all(
+            np.array_equal(results[name][self._known], self._rows[name][self._known])
+            for name in ("fitness", "objectives", "behavior")
+            if name in self._rows
+        )
+        verdict = Verdict(finding="sound" if exact else "inexact")
+        return self._unless_drifted(verdict, fresh=False) if request.compare_mean else verdict
+
+    def _on_other_seeds(self, draws: bool) -> Verdict | None:
+        """A task that draws from the global generators gets a closer look."""
+        rows = np.zeros(self._request.other_seeds, np.int64)
+        if draws:
+            rows = np.append(rows, np.arange(len(self._rows)).repeat(_SEEDS_IF_DRAWING))
+        found = _scores(self._evaluator.evaluate(self._reseeded(rows))[0])
+        differs = self._differ(found, self._recorded[rows]) & ~np.isnan(found[:, :1])
+        return (
+            self._finding("seed", self._recorded[rows], found, differs) if differs.any() else None
+        )
+
+    def _diagnose(self, audited: Array) -> Verdict:
+        self._fresh()
+        parts = snapshot(self._evaluator.task)
+        rounds, deadline = [self._each_alone()], time.monotonic() + _SEARCH_SECONDS
+        first = rounds[0]
+        while len(rounds) < 3 or time.monotonic() < deadline:
+            rounds.append(self._each_alone())
+            if self._differ(rounds[-1], first).any():
+                return self._explain_variation(parts, np.array(rounds), audited)
+
+        together, again = (_scores(self._evaluate(self._rows)) for _ in range(2))
+        if self._differ(together, again).any():
+            return self._by_chance(audited)
+        if (differs := self._differ(together, first)).any():
+            return self._finding("batch", together, first, differs, earned=first[0, 0])
+        mismatches = self._mismatches(first)
+        if not mismatches.any():  # the difference was too rare to come again
+            return self._by_chance(audited)
+        self._fresh()
+        if (differs := self._differ(second := self._each_alone(), first)).any():
+            return self._finding("setup", first, second, differs, earned=first[0, 0])
+        if self._plan.task.noisy and 2 * mismatches.any(axis=1).sum() < self._known.sum():
+            return self._by_chance(audited)
+        # Chaos, or a threshold, can make much of a last bit.
+        nudged = np.array([_scores(self._evaluator.nudged(self._rows, by)) for by in _NUDGES])
+        reach = np.nan_to_num(abs(nudged - first)).max(axis=(0, 1))
+        explained = (abs(first - self._recorded) <= 3 * reach)[mismatches].all()
+        finding: Finding = "rounding" if explained else "changed"
+        return self._finding(finding, self._recorded, first, mismatches, earned=first[0, 0])
+
+    def _explain_variation(self, parts: Sequence[Part], rounds: Array, audited: Array) -> Verdict:
+        """Whether putting back the task's generators, or all its state, gives the same rounds."""
+
+        def replay(restored: Sequence[Part]) -> Array:
+            for part in restored:
+                if part.has_changed():
+                    part.restore()
+            return np.array([self._each_alone() for _ in rounds])
+
+        def repeats(restored: Sequence[Part]) -> bool:
+            return not self._differ(replay(restored), rounds).any()
+
+        def matters(part: Part) -> bool:
+            """Leaving one part out may also break the task, which says nothing about that part."""
+            again = replay([other for other in parts if other is not part])
+            return bool((self._differ(again, rounds) & ~np.isnan(again)).any())
+
+        changed = [part for part in parts if not part.is_generator and part.has_changed()]
+        generators = [part for part in parts if part.is_generator]
+        if not changed or repeats(generators) or not all(repeats(parts) for _ in range(_REPLAYS)):
+            return self._by_chance(audited)
+        names = [part.name for part in changed[:_SUSPECTS] if matters(part)]
+        made_on_first_use = {p.name for p in snapshot(self._evaluator.task) if p.is_generator}
+        if names and made_on_first_use.issuperset(names):
+            return self._by_chance(audited)
+        names = list(dict.fromkeys(names or [part.name for part in changed]))
+        first, detail = rounds[0], ", ".join(names[:3])
+        mismatches = self._mismatches(first)
+        later = self._recorded if mismatches.any() else rounds[-1]
+        differs = mismatches if mismatches.any() else self._differ(later, first)
+        return self._finding("state", later, first, differs, earned=first[0, 0], detail=detail)
+
+    def _by_chance(self, audited: Array) -> Verdict:
+        verdict = self._finding("chance", self._recorded, audited, self._mismatches(audited))
+        return self._unless_drifted(verdict, fresh=True)
+
+    def _unless_drifted(self, verdict: Verdict, fresh: bool) -> Verdict:
+        """Where single scores can't be compared, a noisy champion's mean still can."""
+        if (confirmed := self._request.confirmed) is None:
+            return verdict
+        self._fresh(fresh)
+        trials = self._reseeded(np.zeros(MEAN_TRIALS, np.int64))
+        scores = self._each_alone(trials)[:, 0]
+        scores = scores[~np.isnan(scores)]
+        if len(scores) and _same_mean(confirmed, scores, self._floor):
+            return verdict
+        mean = float(scores.mean()) if len(scores) else None
+        return Verdict(
+            finding="drift",
+            of_champion=True,
+            recorded=confirmed.mean,
+            found=mean,
+            earned=mean,
+            detail="" if len(scores) else self._error,
+        )
+
+    def _finding(
+        self,
+        finding: Finding,
+        recorded: Array,
+        found: Array,
+        differs: Array,
+        earned: float = math.nan,
+        detail: str = "",
+    ) -> Verdict:
+        """About the first score that differs, which is the champion's if it can be."""
+        row, column = np.argwhere(differs)[0].tolist()
+        one, other = _finite(recorded[row, column]), _finite(found[row, column])
+        return Verdict(
+            finding=finding,
+            of_champion=row == 0,
+            score=["fitness", *self._plan.task.objectives][column],
+            recorded=one,
+            found=other,
+            earned=_finite(earned),
+            detail=detail or ("" if other is not None else self._error),
+        )
+
+    def _fresh(self, fresh: bool = True) -> None:
+        vars(self).pop("_evaluator", None)  # a task may hold much memory, a port or a lock
+        self._evaluator = self._set_up(fresh)
+
+    def _evaluate(self, rows: Table) -> Table:
+        for _ in range(_ATTEMPTS):
+            results, error = self._evaluator.evaluate(rows)
+            if not (np.isnan(results["fitness"]) & ~np.isnan(rows["fitness"])).any():
+                break
+            self._error = error or "Its fitness is NaN."
+        return results
+
+    def _each_alone(self, rows: Table | None = None) -> Array:
+        rows = rows or self._rows
+        alone = (self._evaluate(rows.slice(row, row + 1)) for row in range(len(rows)))
+        return np.concatenate([_scores(results) for results in alone])
+
+    def _reseeded(self, rows: Array) -> Table:
+        """Those rows, on seeds that evolution hasn't met. Any of them may fail on these."""
+        rng = np.random.default_rng([self._plan.seed, 2, int(self._rows["id"][0])])
+        columns = {"seed": rng.integers(0, 2**53, len(rows)), "fitness": np.full(len(rows), np.nan)}
+        return self._rows.take(rows).with_columns(columns)
+
+    def _differ(self, one: Array, other: Array) -> Array:
+        differs: Array = ~np.isclose(one, other, RELATIVE, self._floor, equal_nan=True)
+        return differs
+
+    def _mismatches(self, found: Array) -> Array:
+        mismatches: Array = self._differ(found, self._recorded) & self._known[:, None]
+        return mismatches
+
+
+def _scores(results: Table) -> Array:
+    """(rows, fitness and then the task's objectives), all NaN where an evaluation failed."""
+    scores = np.column_stack([results[n] for n in ("fitness", "objectives") if n in results])
+    return np.where(np.isfinite(scores).all(axis=1, keepdims=True), scores, np.nan)
+
+
+def _same_mean(confirmed: Sample, scores: Array, floor: float) -> bool:
+    """By the larger spread, since a sample that misses a rare outcome has too little."""
+    deviation = max(confirmed.deviation, float(scores.std()))
+    error = deviation * math.sqrt(1 / confirmed.count + 1 / len(scores))
+    margin = STANDARD_ERRORS * error + floor
+    return math.isclose(scores.mean(), confirmed.mean, rel_tol=RELATIVE, abs_tol=margin)
+
+
+def _finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
