@@ -19,6 +19,7 @@ from ray.exceptions import RayActorError, RayTaskError
 from cladon.logs import configure_logs
 from cladon.protocol.connection import WorkerFile
 from cladon.protocol.errors import CladonError, InputError
+from cladon.workers.devices import require_gpu
 from cladon.workers.supervisor import Supervisor, WorkerOptions
 
 log = structlog.get_logger()
@@ -33,11 +34,13 @@ class Host:
         configure_logs(sys.stderr, as_json=False)
         self._folder = tempfile.TemporaryDirectory(prefix="cladon-")
         self._supervisor = Supervisor(replace(options, connect=Path(self._folder.name)))
-        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread = threading.Thread(target=self._work, args=(options.device,), daemon=True)
         self._error: str | None = None
 
-    def _work(self) -> None:
+    def _work(self, device: str) -> None:
         try:
+            if device != "cpu":
+                require_gpu()
             self._supervisor.work()
         except CladonError as error:
             self._error = str(error)

@@ -1,5 +1,7 @@
 """Workers as Slurm jobs, through submitit."""
 
+import os
+import re
 import shutil
 import signal
 import subprocess
@@ -17,18 +19,25 @@ from cladon import daemons
 from cladon.logs import configure_logs
 from cladon.protocol.connection import WorkerFile
 from cladon.protocol.errors import CladonError, InputError
+from cladon.workers.devices import require_gpu
 from cladon.workers.supervisor import WorkerOptions
 
 log = structlog.get_logger()
 
 _FAILURES_FOR_EACH_WORKER = 3
 _SETTLED_SECONDS = 600
+_REFUSAL = "The worker can't run: "  # in a job's log, before the reason
 
 
 def work(options: WorkerOptions) -> None:
     configure_logs(sys.stderr, as_json=False)
-    # submitit warns of the time limit with SIGUSR2. The worker then hands its batches back.
-    daemons.work(options, also_stop_on=[signal.SIGUSR2])
+    try:
+        if options.device != "cpu":
+            require_gpu()
+        # submitit warns of the time limit with SIGUSR2. The worker then hands its batches back.
+        daemons.work(options, also_stop_on=[signal.SIGUSR2])
+    except CladonError as error:
+        sys.exit(f"{_REFUSAL}{error}")
 
 
 def keep_workers(
@@ -50,6 +59,8 @@ def keep_workers(
         job_name="cladon-worker",
         time=minutes,  # submitit's own default is five
         cpus_per_task=options.processes,
+        # Since Slurm 22.05, the srun that starts the worker doesn't inherit sbatch's value.
+        setup=['export SRUN_CPUS_PER_TASK="$SLURM_CPUS_PER_TASK"'],
         signal_delay_s=min(60, 15 * minutes),
         stderr_to_stdout=True,
         additional_parameters=sbatch | ({"gpus_per_node": gpus} if gpus else {}),
@@ -76,19 +87,20 @@ def keep_workers(
                 continue
             for id in jobs.keys() - states.keys():
                 ended, now = jobs.pop(id), time.monotonic()
-                log.info("job ended", job=id)
-                if "joined" not in (ended.stdout() or ""):
+                output = ended.stdout() or ""
+                refusal = "".join(re.findall(f"{_REFUSAL}(.*)", output)[-1:])
+                log.info("job ended", job=id, **({"why": refusal} if refusal else {}))
+                if "joined" not in output:
                     failures = [then for then in failures if now - then < _SETTLED_SECONDS] + [now]
                 if len(failures) >= _FAILURES_FOR_EACH_WORKER * count:
-                    raise CladonError(
-                        f"Jobs keep ending before they join. See {ended.paths.stdout}"
-                    )
+                    advice = f"{refusal} See {ended.paths.stdout}".lstrip()
+                    raise CladonError(f"Jobs keep ending before they join. {advice}")
             if (counts := Counter(states.values())) != said:
                 said = counts
                 log.info("workers", **{state.lower(): n for state, n in counts.items()})
     finally:
         if jobs:
-            subprocess.run(["scancel", *jobs], check=False)
+            subprocess.run(["scancel", *jobs], env=_without_filters(), check=False)
 
 
 def _states(ids: list[str]) -> dict[str, str] | None:
@@ -96,10 +108,18 @@ def _states(ids: list[str]) -> dict[str, str] | None:
 
     submitit asks sacct, which knows nothing on a cluster without an accounting database.
     """
-    command = ["squeue", "--me", "--noheader", "--format=%i %T"]
-    answer = subprocess.run(command, capture_output=True, text=True, check=False)
+    # Without --all, the jobs in hidden partitions are left out.
+    command = ["squeue", "--me", "--all", "--noheader", "--format=%i %T"]
+    answer = subprocess.run(
+        command, env=_without_filters(), capture_output=True, text=True, check=False
+    )
     if answer.returncode:
         log.warning("squeue failed", why=answer.stderr.strip())
         return None
     states = dict(line.split() for line in answer.stdout.splitlines())
     return {id: states[id] for id in ids if id in states}
+
+
+def _without_filters() -> dict[str, str]:
+    """The environment without a user's defaults, such as SQUEUE_PARTITION, which hide jobs."""
+    return {k: v for k, v in os.environ.items() if not k.startswith(("SQUEUE_", "SCANCEL_"))}

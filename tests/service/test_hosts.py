@@ -1,14 +1,18 @@
 """Across machines: a partition, a Ray cluster and Slurm, each inside namespaces of its own."""
 
 import json
+import os
+import re
 import secrets
 import shutil
 import socket
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
+from cladon.server.credentials import Credentials
 from tests.cluster import CLADON, until
 from tests.service.hosts import Hosts, needs_namespaces
 from tests.service.tasks import logged
@@ -16,6 +20,8 @@ from tests.service.tasks import logged
 pytestmark = needs_namespaces
 
 TASK = ["--task", "tests.service.tasks:Logged"]
+REFUSAL = f"--gpus can't be used on {socket.gethostname()}: "
+HAS_GPU = bool(shutil.which("nvidia-smi"))
 
 
 class Site:
@@ -102,7 +108,7 @@ def test_ray_moves_a_worker_off_a_node_that_it_loses(tmp_path, calm):
             hosts.start(number, f"ray-{number}.log", *command, env=env)
             until(lambda: "Ray runtime started" in hosts.log(f"ray-{number}.log"))
 
-        start_node(0, "--head", "--num-cpus", 2, "--include-dashboard=false")
+        start_node(0, "--head", "--num-cpus", 2, "--num-gpus", 1, "--include-dashboard=false")
         start_node(1, "--address", head, "--num-cpus", 1)
         scale = ["scale", "ray", "--connect", site.worker_file, "--address", head, "--workers", 2]
         scaling = hosts.start(0, "scale.log", *CLADON, *scale, *TASK, env=env)
@@ -117,6 +123,12 @@ def test_ray_moves_a_worker_off_a_node_that_it_loses(tmp_path, calm):
         scaling.terminate()
         assert scaling.wait() == 0
         until(lambda: not site.ask("status")["workers"])
+
+        if not HAS_GPU:  # Ray grants one all the same
+            joined = site.count("worker joined")
+            assert hosts.start(0, "gpus.log", *CLADON, *scale, "--gpus", 0.5, env=env).wait(60) == 1
+            assert REFUSAL in hosts.log("gpus.log")
+            assert site.count("worker joined") == joined
 
 
 SLURM = """
@@ -135,20 +147,29 @@ SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0
 CommunicationParameters=NoAddrCache
-NodeName={host} NodeAddr=127.0.0.1 CPUs=2
+TaskPlugin=task/affinity
+GresTypes=gpu
+NodeName={host} NodeAddr=127.0.0.1 CPUs=2 Gres=gpu:1
 PartitionName=short Nodes=ALL Default=YES
+PartitionName=unlisted Nodes=ALL Hidden=YES
 """
+STATES = "import sys, cladon.scale.slurm_workers as slurm; print(slurm._states(sys.argv[1:]))"
 
 
-@pytest.mark.skipif(
-    not all(map(shutil.which, ("munged", "slurmctld", "slurmd", "sbatch"))),
-    reason="Slurm and munge aren't installed",
-)
-def test_slurm_replaces_a_job_that_is_cancelled_or_out_of_time(tmp_path, calm):
-    with tempfile.TemporaryDirectory() as short, Hosts(tmp_path, 1) as hosts:
-        site, folder = Site(hosts), Path(short)
+@pytest.fixture(scope="module")
+def slurm(tmp_path_factory):
+    """One host that runs Slurm, and the environment in which its commands find it."""
+    if not all(map(shutil.which, ("munged", "slurmctld", "slurmd", "sbatch"))):
+        pytest.skip("Slurm and munge aren't installed")
+    with (
+        tempfile.TemporaryDirectory() as short,
+        Hosts(tmp_path_factory.mktemp("slurm"), 1) as hosts,
+    ):
+        folder = Path(short)
+        folder.chmod(0o755)  # for a user other than root
         (folder / "slurm.conf").write_text(SLURM.format(host=socket.gethostname(), folder=folder))
         (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # named, but never used
+        (folder / "gres.conf").write_text("Name=gpu File=/dev/null\n")
         (folder / "spool").mkdir()
         env = {"SLURM_CONF": str(folder / "slurm.conf")}
         hosts.output(0, "mungekey", "--create", "--keyfile", folder / "munge.key")
@@ -158,21 +179,77 @@ def test_slurm_replaces_a_job_that_is_cancelled_or_out_of_time(tmp_path, calm):
         for daemon in ("slurmctld", "slurmd"):
             hosts.start(0, f"{daemon}.log", daemon, "-D", env=env)
         until(lambda: "idle" in hosts.output(0, "sinfo", env=env))
+        yield hosts, env
 
-        def jobs():
-            return hosts.output(0, "squeue", "-h", "-o", "%i %l", env=env).splitlines()
 
-        scale = ["scale", "slurm", "--connect", site.worker_file, "--workers", 2, "--poll", 1]
-        options = ["--logs", tmp_path / "jobs", "--sbatch", "partition=short", *TASK]
-        scaling = hosts.start(0, "scale.log", *CLADON, *scale, *options, env=env)
-        site.wait_for_results_from(2)
-        (first, limit), (second, _) = map(str.split, jobs())
-        assert limit == "4:00:00"
+def test_slurm_replaces_a_job_that_is_cancelled_or_out_of_time(slurm, tmp_path, calm):
+    hosts, env = slurm
+    site = Site(hosts)
 
-        hosts.output(0, "scancel", first, env=env)
-        hosts.output(0, "scancel", "--signal=USR2", second, env=env)  # as before its time limit
-        until(lambda: site.count("it said goodbye") == 2 and site.count("worker joined") == 4)
-        site.finish_like(calm)
-        scaling.terminate()
-        assert scaling.wait() == 0
-        until(lambda: not jobs())
+    def jobs():
+        return hosts.output(0, "squeue", "-h", "-o", "%i %l", env=env).splitlines()
+
+    scale = ["scale", "slurm", "--connect", site.worker_file, "--workers", 2, "--poll", 1]
+    options = ["--logs", tmp_path / "jobs", "--sbatch", "partition=short", *TASK]
+    filters = {"SQUEUE_PARTITION": "unlisted", "SCANCEL_PARTITION": "unlisted"}  # a user's defaults
+    scaling = hosts.start(0, "scale.log", *CLADON, *scale, *options, env=env | filters)
+    site.wait_for_results_from(2)
+    (first, limit), (second, _) = map(str.split, jobs())
+    assert limit == "4:00:00"
+
+    hosts.output(0, "scancel", first, env=env)
+    hosts.output(0, "scancel", "--signal=USR2", second, env=env)  # as before its time limit
+    until(lambda: site.count("it said goodbye") == 2 and site.count("worker joined") == 4)
+    site.finish_like(calm)
+    scaling.terminate()
+    assert scaling.wait() == 0
+    until(lambda: not jobs())
+
+
+def scale_without_a_coordinator(folder):
+    Credentials.of(folder).publish(folder, Hosts.address(0), 1, 1)
+    return [*CLADON, "scale", "slurm", "--connect", folder, "--logs", folder, "--poll", 0.5]
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+def test_a_slurm_worker_is_bound_to_all_the_cores_that_it_asked_for(slurm, tmp_path):
+    hosts, env = slurm
+    scale = scale_without_a_coordinator(tmp_path)
+    scaling = hosts.start(
+        0, "cpus.log", *scale, "--cpus", 2, env=env | {"SLURM_CPU_BIND": "v,threads"}
+    )
+    (mask,) = until(
+        lambda: re.findall(
+            r"mask (0x\w+) set", "".join(map(Path.read_text, tmp_path.glob("*.out")))
+        )
+    )
+    scaling.terminate()
+    assert (int(mask, 16).bit_count(), scaling.wait()) == (2, 0)
+
+
+@pytest.mark.skipif(HAS_GPU, reason="the node's GPU would work")
+def test_slurm_jobs_without_a_working_gpu_never_join_and_say_why(slurm, tmp_path):
+    hosts, env = slurm
+    scale = scale_without_a_coordinator(tmp_path)
+    assert hosts.start(0, "gpus.log", *scale, "--gpus", 1, env=env).wait(60) == 1
+    assert f"Jobs keep ending before they join. {REFUSAL}" in hosts.log("gpus.log")
+
+
+def test_a_slurm_job_in_a_hidden_partition_is_not_taken_for_ended(slurm, tmp_path):
+    """Slurm hides nothing from root, so the job and the squeue that looks for it are nobody's."""
+    hosts, env = slurm
+    nobody = "setpriv --reuid=65534 --regid=65534 --clear-groups"
+    (tmp_path / "squeue").write_text(f'#!/bin/sh\nexec {nobody} {shutil.which("squeue")} "$@"')
+    (tmp_path / "squeue").chmod(0o755)
+    held = ["--parsable", "--hold", "--partition=unlisted", "--chdir=/", "--wrap=true"]
+    job = hosts.output(0, *nobody.split(), "sbatch", *held, env=env).strip()
+    said = hosts.output(
+        0,
+        sys.executable,
+        "-Pc",
+        STATES,
+        job,
+        env=env | {"PATH": f"{tmp_path}:{os.environ['PATH']}"},
+    )
+    hosts.output(0, "scancel", job, env=env)
+    assert said.strip() == str({job: "PENDING"})
