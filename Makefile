@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := build/lowest
 SOURCES := $(shell find app client server workers analysis networks protocol -name '*.py')
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-lowest lint bench gpu-check
 
 demo: .venv/core .venv/kernels
 	$(BIN)/cladon run examples/retina.toml
@@ -19,6 +20,18 @@ lint: .venv/dev .layout
 
 bench: .venv/dev .venv/kernels
 	$(BIN)/python -m benchmarks
+
+# Installs nothing: it uses the first of these Pythons that has torch and Cladon's dependencies.
+gpu-check:
+	@$(PYTHON) benchmarks/gpu_check/__main__.py $(PYTHON) $(BIN)/python
+
+# The tests again, on the lowest release of each dependency and extra that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python tests/lowest_versions.py > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/python -m pip install --quiet uv
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/constraints.txt --editable '.[dev]'
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(LOWEST)/bin/pytest --numprocesses 2 --dist loadfile $(TESTS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -23,6 +23,7 @@ from cladon.protocol.images import architecture
 from cladon.workers.child import TUNING
 from cladon.workers.evaluation import Evaluator
 from cladon.workers.tasks.mnist.task import MnistTask
+from cladon.workers.tasks.mnist.torch_settings import fixed_torch_settings
 from tests.digits import genomes, mnist_plan
 from tests.oracles import images as plain
 
@@ -44,6 +45,7 @@ class PlainLoop:
             for sources, targets in zip(layout.sources, layout.targets, strict=True)
         ]
 
+    @fixed_torch_settings()
     def __call__(self, rows):
         painters = self._develop(rows).painters
         return np.array([self._fitness(painters.slice(i, i + 1)) for i in range(len(rows))])
@@ -72,6 +74,7 @@ class PlainLoop:
 
 
 def compare(device, substrate):
+    """Print the table, and return each contender's speed-up and mean fitness."""
     clock = time.process_time if device == "cpu" else time.perf_counter
     contenders = {}
     for precision in ("float32", "bfloat16"):
@@ -95,6 +98,7 @@ def compare(device, substrate):
         if name.startswith("Cladon"):
             measure = f"MNIST {substrate}, {name.split()[1]}, evaluations/s"
             record(measure, 1 / own, "a plain PyTorch loop", 1 / baseline)
+    return {name: (baseline / median(times[1:]), fitness[name]) for name, times in seconds.items()}
 
 
 def worker_megabytes(substrate):

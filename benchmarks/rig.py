@@ -6,8 +6,6 @@ import os
 import tempfile
 from pathlib import Path
 
-import psutil
-
 import cladon
 from cladon.local.launcher import Launcher
 
@@ -27,9 +25,12 @@ def pin(cores):
 
 
 @contextlib.contextmanager
-def service(workers=1, tasks=()):
+def service(workers=1, tasks=(), device="cpu"):
     """A client of a new coordinator and worker, and the launcher that owns them."""
-    with tempfile.TemporaryDirectory() as state, Launcher(Path(state), workers, tasks) as launcher:
+    with (
+        tempfile.TemporaryDirectory() as state,
+        Launcher(Path(state), workers, tasks, device) as launcher,
+    ):
         launcher.wait_until_ready()
         yield cladon.connect(state), launcher
 
@@ -42,6 +43,8 @@ def finish(client, experiment, **changes):
 
 def peak_megabytes(child):
     """The peak resident memory of a launched program, summed over its processes."""
+    import psutil  # only here, since `make gpu-check` must work without it
+
     process = psutil.Process(child.pid)
     statuses = (Path(f"/proc/{p.pid}/status").read_text() for p in (process, *process.children()))
     return sum(int(status.partition("VmHWM:")[2].split()[0]) for status in statuses) / 1024

@@ -14,10 +14,11 @@ def idx(array):
     return struct.pack(f">{array.ndim + 1}I", 0x800 + array.ndim, *array.shape) + array.tobytes()
 
 
-def write_digits(folder, seed=0, zipped=False, test_seed=None):
+def write_digits(folder, seed=0, zipped=False, test_seed=None, sizes=(200, 50)):
     """Each class is a bright square in a place of its own, under noise."""
     folder.mkdir(parents=True, exist_ok=True)
-    for part, count, own_seed in (("train", 200, seed), ("t10k", 50, test_seed or seed + 1)):
+    seeds = seed, test_seed or seed + 1
+    for part, count, own_seed in zip(("train", "t10k"), sizes, seeds, strict=True):
         labels = (np.arange(count) % 10).astype(np.uint8)
         pixels = np.random.default_rng(own_seed).integers(0, 128, (count, 28, 28), np.uint8)
         for image, label in zip(pixels, labels, strict=True):
