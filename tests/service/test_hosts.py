@@ -105,6 +105,9 @@ def test_ray_moves_a_worker_off_a_node_that_it_loses(tmp_path, calm):
         def start_node(number, *options):
             common = ["--node-ip-address", Hosts.address(number), "--object-store-memory", 10**8]
             command = ["ray", "start", "--block", "--disable-usage-stats", *common, *options]
+            if number:  # with a folder of its own, or older releases mix up the nodes' addresses
+                mount = 'mount -t tmpfs none "$RAY_TMPDIR" && exec "$0" "$@"'
+                command = ["unshare", "--mount", "sh", "-c", mount, *command]
             hosts.start(number, f"ray-{number}.log", *command, env=env)
             until(lambda: "Ray runtime started" in hosts.log(f"ray-{number}.log"))
 
