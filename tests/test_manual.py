@@ -59,7 +59,10 @@ def by_name(path):
 
 @pytest.mark.parametrize("example", sorted(EXAMPLES.rglob("*.toml")), ids=by_name)
 def test_an_example_experiment_finishes(service, digits, example):
-    study = service.client.submit(shrunk(example, digits)).wait(timeout=250)
+    task = (experiment := shrunk(example, digits))["task"]
+    if task["name"] == "hexapod":
+        pytest.importorskip(task.get("engine", "pybullet"))
+    study = service.client.submit(experiment).wait(timeout=250)
     assert study.status == "finished", [run.error for run in study.runs]
     assert not any(run.failed_evaluations for run in study.runs)
 

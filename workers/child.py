@@ -78,6 +78,12 @@ class Process:
     def pid(self) -> int:
         return self._child.pid
 
+    @property
+    def is_evaluating(self) -> bool:
+        """Rather than starting, setting up or compiling."""
+        reading = self._clock.read()
+        return reading.allowed < math.inf and not reading.compilations
+
     def start(self, job: Assignment) -> None:
         """A process that isn't ready yet keeps the job, for another call when it is."""
         self.job, self.place = job, None

@@ -74,7 +74,9 @@ class Pool:
             self._queue.remove(job)
             self._fail(job, "error", "Abandoned.")
         for process in list(self._processes.values()):
-            if process.job and process.job.lease in stale & self._stale:
+            # Ending a set-up that its run still needs would only have it begin again.
+            needed = process.job and process.job.run in self._runs and not process.is_evaluating
+            if process.job and process.job.lease in stale & self._stale and not needed:
                 self._replace(process, "error", "Abandoned.")
             elif process.job and process.job.lease in echo.overdue and not process.place:
                 process.place = process.locate()
