@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import numpy as np
 import zmq
 
+from cladon.protocol.audit import Verdict
 from cladon.protocol.connection import WorkerFile
 from cladon.protocol.messages import Done, Heartbeat, Job, decode, encode
 from cladon.protocol.plan import Plan
@@ -28,6 +29,8 @@ def _answer(job, plan, seconds):
         name: np.zeros((len(job.rows), *column.shape), column.dtype)
         for name, column in plan.columns_of(job.kind).items()
     }
+    if job.kind == "audit":
+        return encode(Done(lease=job.lease, seconds=seconds, verdict=Verdict(finding="sound")))
     rows = Table(columns | {"id": job.rows["id"]}) if job.kind != "finalize" else Table({})
     return encode(Done(lease=job.lease, seconds=seconds, rows=rows))
 
@@ -51,7 +54,9 @@ def _serve(state, count, median, slept):
                 plan = plans.get(job.plan) or plans.setdefault(
                     job.plan, Plan.model_validate_json(job.plan)
                 )
-                seeds = job.rows["seed"].tolist() if job.kind == "evaluate" else []
+                seeds = job.rows["seed"].tolist() if job.kind in ("evaluate", "audit") else []
+                if job.audit:
+                    seeds += seeds[:1] * job.audit.other_seeds
                 seconds = sum(duration(seed, median) for seed in seeds)
                 for id, seed in zip(job.rows["id"].tolist(), seeds, strict=False):
                     slept[id % len(slept)] = duration(seed, median)

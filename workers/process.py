@@ -3,6 +3,7 @@
 import contextlib
 import faulthandler
 import fcntl
+import gc
 import io
 import os
 import resource
@@ -134,3 +135,4 @@ def main(descriptors: list[int], device: str, locations: list[str]) -> None:
         finally:
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
             flush_files()
+    gc.freeze()  # or Python would spend half a second collecting numba's objects as it exits

@@ -7,6 +7,7 @@ on a pipe of their own: a table, or else the message of an error that ends it.
 
 import base64
 import contextlib
+import gc
 import json
 import os
 import signal
@@ -79,6 +80,7 @@ def main(role: str, answers: int) -> None:
     except CladonError as error:
         answer(str(error)[-_LONGEST_ERROR:])
         sys.exit(1)
+    gc.freeze()  # or the parent would wait while Python collects numba's objects
 
 
 if __name__ == "__main__":

@@ -3,11 +3,12 @@
 import itertools
 import secrets
 from collections.abc import Iterator, Mapping
+from typing import get_args
 
 import structlog
 
 from cladon.protocol import limits
-from cladon.protocol.messages import Done, Failed, Heartbeat, Job
+from cladon.protocol.messages import Done, Failed, Heartbeat, Job, JobKind
 from cladon.server.dispatch.blame import Blame
 from cladon.server.dispatch.order import Failure, Order, Work
 from cladon.server.dispatch.replies import Replies
@@ -31,6 +32,7 @@ class Scheduler:
         self.roster = Roster()
         self.blame = Blame(self.roster, timeout)
         self.replies = Replies(self.blame)
+        self.seconds = dict.fromkeys(get_args(JobKind), 0.0)  # of workers' time, since the start
         self.orders: set[Order] = set()
         self._largest_batch = batch_size or limits.POPULATION
         self._shares = Shares()
@@ -227,6 +229,7 @@ class Scheduler:
             worker.stuck.pop(id, None)
             lease.work.out -= 1
             worker.seconds += now - lease.since
+            self.seconds[lease.work.kind] += now - lease.since
             self._shares.charge(lease.order, now - lease.since - lease.charged)
             if worker.has_room:
                 self._idle[worker.id] = worker

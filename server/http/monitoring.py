@@ -78,4 +78,8 @@ class _Metrics(Collector):
             ("malformed_messages", "Messages that were dropped", dispatcher.counts["malformed"]),
         ):
             yield CounterMetricFamily(f"cladon_{name}", meaning, value)
+        seconds = CounterMetricFamily("cladon_worker_seconds", "Workers' time", labels=["kind"])
+        for kind, value in dispatcher.scheduler.seconds.items():
+            seconds.add_metric([kind], value)
+        yield seconds
         yield from _PROCESS.collect()
