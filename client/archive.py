@@ -33,7 +33,7 @@ class RemoteArchive(Archive):
         return Experiment.model_validate(self._get("studies", study, "experiment"))
 
     def champions(self, study: str) -> dict[str, NetworkDocument | None]:
-        recent = self._get("studies", study, "recent-champions")
+        recent = finish(self._http.recent_champions(study))
         return {id: champion_of(run, recent.get(id, ())) for id, run in self._runs.items()}
 
     def plan(self, run: str) -> Plan | None:

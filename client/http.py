@@ -18,6 +18,7 @@ from cladon.protocol.errors import CladonError, InputError, NotFoundError, Unrea
 from cladon.protocol.status import API_HEADER, API_VERSION, UNFINISHED, StudyStatus
 
 if TYPE_CHECKING:
+    from cladon.protocol.champion import ScoredChampion
     from cladon.protocol.reading import Source
 
 PATIENCE_SECONDS = 600.0
@@ -71,6 +72,9 @@ class Http:
 
     async def resume(self, study: str, **asked: float | None) -> StudyStatus:
         return await self.command(study, "resume", body=json.dumps(asked, default=float))
+
+    async def recent_champions(self, study: str) -> dict[str, list[ScoredChampion]]:
+        return dict(await self.get("studies", study, "recent-champions"))
 
     async def dashboard(self) -> str:
         async with self._request("POST", ("dashboard",)) as response:

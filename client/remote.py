@@ -32,12 +32,12 @@ class RemoteStudy(Study):
 
     def _champion_of(self, run: RunStatus) -> NetworkDocument | None:
         if self._recent is None:
-            self._recent = finish(self._http.get("studies", self.id, "recent-champions"))
+            self._recent = finish(self._http.recent_champions(self.id))
         return champion_of(run, self._recent.get(run["id"], ()))
 
     async def _before_it_goes_on(self) -> None:
         """Fetch the champions, so that a run that someone has kept still gives its own."""
         self.__dict__.pop("experiment", None)
-        self._recent = await self._http.get("studies", self.id, "recent-champions")
+        self._recent = await self._http.recent_champions(self.id)
         for run in self.runs:
             run.champion  # noqa: B018 - it keeps the answer

@@ -24,6 +24,8 @@ Finding: TypeAlias = Literal[
     "drift",  # they vary by chance, and the champion's mean is no longer what was recorded
 ]
 
+MEAN_TRIALS, FEW_TRIALS = 64, 8
+
 
 class Sample(Model):
     """A summary of the scores on which a noisy task's champion was confirmed."""
@@ -39,6 +41,17 @@ class AuditRequest(Model):
     confirmed: Sample | None = None  # for a noisy task
     compare_mean: bool = False  # whether to check `confirmed` even if every score repeats
     varies: bool = False  # an earlier audit found "chance", so single scores needn't repeat
+
+    @property
+    def mean_trials(self) -> int:
+        """For comparing the champion's mean. Fewer do where single scores are compared too."""
+        return FEW_TRIALS if self.compare_mean and not self.varies else MEAN_TRIALS
+
+    @property
+    def new_trials(self) -> int:
+        """How many trials it takes beyond those of the recorded rows, if all is well."""
+        compares = self.confirmed and (self.compare_mean or self.varies)
+        return self.other_seeds + (self.mean_trials if compares else 0)
 
 
 class Verdict(Model):

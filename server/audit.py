@@ -41,7 +41,8 @@ _EXPLANATIONS: dict[Finding, tuple[str, str]] = {
         "{who} scored {recorded} after other evaluations, and {found} on a freshly set-up task.",
         "The task carries state from one evaluation to the next, in {detail}. An exported champion"
         " wouldn't have that state. Reset it at the start of each evaluation, or fix it in advance:"
-        " scale observations by constants, for example, and not by running statistics.",
+        " scale observations by constants and not by running statistics, for example, and shuffle a"
+        " copy of your data.",
     ),
     "batch": (
         "{who} scores {recorded} in a batch with others, and {found} alone.",
@@ -69,7 +70,7 @@ class AuditJob(NamedTuple):
 
 
 class Auditor:
-    def __init__(self, plan: Plan, evolution: Evolution) -> None:
+    def __init__(self, plan: Plan, evolution: Evolution, *, is_new: bool) -> None:
         self._plan, self._evolution = plan, evolution
         self._columns = ["id", "seed", *evolution.genome_columns, "fitness"]
         self._columns += ["objectives"] * bool(plan.task.objectives)
@@ -78,7 +79,8 @@ class Auditor:
         self._due = 0
         self._varies = False
         self._setup_seconds = self._fresh_at = 0.0
-        self.out: AuditJob | None = None
+        self.in_flight: AuditJob | None = None
+        self.is_first = is_new  # whether the run has yet to pass an audit
         self.generation = 0  # of the latest audit
 
     @property
@@ -107,14 +109,26 @@ class Auditor:
             compare_mean=resumed,
             varies=self._varies,
         )
-        self.out, self.generation = AuditJob(self._sample(), request), evolution.generation
-        return self.out
+        self.in_flight, self.generation = AuditJob(self._sample(), request), evolution.generation
+        return self.in_flight
+
+    def without_new_seeds(self) -> AuditJob | None:
+        """The audit that crashed or hung, less any seeds that the run hasn't met.
+
+        A failure on those doesn't speak against the recorded scores.
+        """
+        job = self.in_flight
+        if not (job and (job.request.other_seeds or job.request.confirmed)):
+            return None
+        request = job.request.model_copy(update={"other_seeds": 0, "confirmed": None})
+        self.in_flight = job._replace(request=request)
+        return self.in_flight
 
     def note_setup(self, seconds: float) -> None:
         self._setup_seconds = max(self._setup_seconds, seconds)
 
     def tell(self, verdict: Verdict) -> None:
-        self.out = None
+        self.in_flight, self.is_first = None, False
         self._varies |= verdict.finding == "chance"
 
     def _sample(self) -> Table:
@@ -123,12 +137,12 @@ class Auditor:
         assert population is not None
         valid = np.flatnonzero(~np.isnan(population["fitness"]))
         ranked = valid[np.argsort(-population["fitness"][valid], kind="stable")]
-        places = [1, len(ranked) // 2, len(ranked) // 4]
+        places = [len(ranked) // 4, len(ranked) // 2, 1]
         some = population.only(self._columns).take(ranked[[p for p in places if p < len(ranked)]])
         if self._earlier is None:
             self._earlier = some.slice(0, 2)
         else:
-            some = concatenate([some.take(range(len(some))[-1:]), self._earlier])
+            some = concatenate([some.slice(0, 1), self._earlier])
         return concatenate([self._evolution.champion_trial().only(self._columns), some])
 
 

@@ -119,6 +119,7 @@ class Commands:
                 await self._revise(study, experiment)
             runs = [r for r in study.in_phase("paused", "failed") if r["id"] not in study.active]
             runs = [_without_stale_error(run) for run in runs]
+            to_audit: list[RunStatus] = []
             if asked.rescore:
                 runs += study.in_phase("queued", "finished")
                 runs = [run | {"pending": "rescore"} for run in runs]
@@ -126,8 +127,9 @@ class Commands:
                 # A task that is described without a worker reads nothing that could have changed.
                 changeable = {name for name, task in study.tasks.items() if not task.describe()}
                 finished = [r for r in study.in_phase("finished") if r["treatment"] in changeable]
-                runs += [run | {"pending": "audit"} for run in finished]
+                to_audit = [run | {"status": "queued", "pending": "audit"} for run in finished]
             await self._move(study, runs, "queued")
+            study.line_up(to_audit)  # in memory alone, so that they stay finished through a stop
         return study.status()
 
     async def extend(self, key: str, stop: Document) -> StudyStatus:
@@ -175,8 +177,7 @@ class Commands:
         stops = await self._stops(study, experiment)
         await self._coordinator.halt(study, "queued")
         changed = []
-        audited = [run for run in study.in_phase("queued") if run.get("pending") == "audit"]
-        for run in study.in_phase("finished") + audited:
+        for run in study.in_phase("finished"):
             if (revised := await self._under(stops[run["treatment"]], run)) != run:
                 changed.append(revised)
         self._check_room(sum(run["status"] == "queued" for run in changed))
@@ -188,7 +189,7 @@ class Commands:
         """A finished run goes on, unless it has reached that stop too."""
         if not reached(stop, run):
             run = with_reason(run, _ENDED_OTHERWISE, holds=False)
-            return run | {"status": "queued", "metrics": {}, "pending": None}
+            return run | {"status": "queued", "metrics": {}}
         plan = await self._store.call(Store.plan, run["id"])
         differs = plan is not None and would_differ(plan, stop, run)
         return with_reason(run, _ENDED_OTHERWISE, holds=differs)

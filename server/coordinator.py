@@ -50,6 +50,7 @@ class Coordinator:
         for active in study.active.values():
             active.run.halt(phase)
         await asyncio.gather(*(active.task for active in study.active.values()))
+        study.call_off_audits()
 
     async def load(self, id: str) -> Study:
         if study := self.live.get(id):

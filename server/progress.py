@@ -35,8 +35,9 @@ class RunFailedError(Exception):
 class TaskIsNoisyError(Exception):
     """An audit has found that the task's scores vary by chance."""
 
-    def __init__(self, generation: int) -> None:
-        self.generation = generation
+    def __init__(self, generation: int, *, at_once: bool) -> None:
+        """`at_once` says that it was the run's first audit, which no stop or crash can move."""
+        self.generation, self.at_once = generation, at_once
 
 
 class Progress:
@@ -45,8 +46,11 @@ class Progress:
     ) -> None:
         """With `rescore`, the saved population is scored again, as if it were a first one."""
         state, samples = checkpoint.load(saved) if saved else (State(), Samples())
-        if state.champion is None and state.population and not (state.entrants or rescore):
-            state, samples = State(), Samples()  # its whole first population failed: start afresh
+        if state.champion is None and state.population and not state.entrants:  # all of it failed
+            if state.folded > plan.settings.algorithm.population:
+                rescore = True  # that was an attempt to score an evolved population again
+            elif not rescore:
+                state, samples = State(), Samples()
         self.plan, self._status = plan, status.copy()
         self._replaces_history = not state.bred
         if not status["error"]:
@@ -59,9 +63,10 @@ class Progress:
             evolution.score_again()
             samples.waiting = []
         self._history = History(plan, evolution.as_sent, samples)
-        self._auditor = Auditor(plan, evolution)
-        self._arrays: dict[str, Array] = {}
+        self._auditor = Auditor(plan, evolution, is_new=self._replaces_history)
+        self.arrays: dict[str, Array] = {}
         self._ending = self._finalized = self._audited_last = False
+        self.unrepeatable: str | None = None  # why, if an audit has found that
         self._refuted: Verdict | None = None
         self._retrospect: Retrospect  # once it is ending
         self._record(evolution.catch_up(), status["seconds"])
@@ -72,7 +77,7 @@ class Progress:
 
     @property
     def done(self) -> bool:
-        audited = self._audited_last and not self._auditor.out
+        audited = self._audited_last and not self._auditor.in_flight
         return self._finalized and audited and not self._history.samples.waiting
 
     @property
@@ -97,7 +102,7 @@ class Progress:
         if evolution.hopeless:
             raise RunFailedError(f"Every evaluation fails. The first:\n{self._status['error']}")
         if self.resuming:
-            return jobs if auditor.out else [_audit(auditor.ask(resumed=True))]
+            return jobs if auditor.in_flight else [_audit(auditor.ask(resumed=True))]
         if was_resuming and self._status.get("pending") == "audit":
             return []
 
@@ -113,7 +118,7 @@ class Progress:
             jobs += self._next_champion()
         elif not self._ending and len(history.samples.waiting) < limits.MEASUREMENTS_IN_FLIGHT:
             jobs += [Work("evaluate", rows) for rows in evolution.ask(processes)]
-        if not (auditor.out or self._audited_last) and (self._ending or auditor.is_due):
+        if not (auditor.in_flight or self._audited_last) and (self._ending or auditor.is_due):
             self._audited_last = self._ending
             jobs.insert(0, _audit(auditor.ask(worked=worked, last=self._ending)))
         return jobs + [Work("measure", rows) for rows in history.ask()]
@@ -135,26 +140,25 @@ class Progress:
     def _take_audit(self, delivery: Answered | Blamed) -> list[Work]:
         auditor = self._auditor
         if isinstance(delivery, Blamed):
-            if not (auditor.out and auditor.out.request.other_seeds):
-                raise RunFailedError(
-                    f"The task now fails on networks that it has scored:\n{delivery.error}"
-                )
-            # A failure on another seed doesn't speak against the recorded scores.
-            request = auditor.out.request.model_copy(update={"other_seeds": 0})
-            auditor.out = auditor.out._replace(request=request)
-            return [_audit(auditor.out)]
+            if lighter := auditor.without_new_seeds():
+                return [_audit(lighter)]
+            raise RunFailedError(
+                f"The task now fails on networks that it has scored:\n{delivery.error}"
+            )
         verdict = delivery.done.verdict
         assert verdict
         finding, several_platforms = verdict.finding, len(self._status["platforms"]) > 1
         if finding in ("seed", "chance") and not self.plan.task.noisy:
-            raise TaskIsNoisyError(auditor.generation)
-        if finding not in ("sound", *NOT_REPRODUCIBLE, *["rounding"] * several_platforms):
+            raise TaskIsNoisyError(auditor.generation, at_once=auditor.is_first)
+        harmless = finding in ("sound", *NOT_REPRODUCIBLE)
+        if not (harmless or (finding == "rounding" and several_platforms)):
             self._refuted = verdict
             if not self.resuming:
                 self.spoil("its scores didn't repeat in an audit")
             raise RunFailedError(explanation(verdict))
         if finding == "chance" or (finding == "inexact" and not several_platforms):
-            self.spoil(NOT_REPRODUCIBLE[finding])
+            self.unrepeatable = NOT_REPRODUCIBLE[finding]
+            self.spoil(self.unrepeatable)
         auditor.tell(verdict)
         self.resuming = False
         return []
@@ -179,7 +183,7 @@ class Progress:
         self._retrospect.tell(done.metrics)
         if not (jobs := self._next_champion()):
             metrics, arrays = self._retrospect.findings()
-            self._status["metrics"], self._arrays = done.metrics | metrics, done.arrays | arrays
+            self._status["metrics"], self.arrays = done.metrics | metrics, done.arrays | arrays
             self._finalized = True
             is_users = isinstance(self.plan.settings.task, UserTask)
             if is_users and self._evolution.solved and not self._evolution.generation:
@@ -221,7 +225,7 @@ class Progress:
         champion = champion_document(self.plan, self.champion) if self.champion else None
         saved = checkpoint.dump(self._evolution.state, history.samples)
         stored = Checkpoint(
-            self.plan, saved, champion, self._arrays, history.unsaved, self._replaces_history
+            self.plan, saved, champion, self.arrays, history.unsaved, self._replaces_history
         )
         return stored, self._evolution.digest()
 

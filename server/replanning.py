@@ -6,6 +6,7 @@ from cladon.protocol.experiment import Experiment
 from cladon.protocol.plan import Plan
 from cladon.protocol.revision import FREE_TASK_KEYS
 from cladon.protocol.status import RunStatus, with_note, with_reason
+from cladon.server.progress import TaskIsNoisyError
 
 _EARLY_GENERATIONS = 20  # up to here, a run whose task turns out to be noisy starts again
 _NOISY = (
@@ -27,7 +28,8 @@ def planned(
             f"The population can't be scored again, as the task's shape has changed:"
             f" {'; '.join(changes)}. Begin a new study."
         )
-    task = task.model_copy(update={"defaults": earlier.task.defaults})
+    noisy = task.noisy or earlier.task.noisy  # which an audit may have found out
+    task = task.model_copy(update={"defaults": earlier.task.defaults, "noisy": noisy})
     return resumed(experiment, run["treatment"], earlier.model_copy(update={"task": task}))
 
 
@@ -47,7 +49,7 @@ def rescored(run: RunStatus) -> RunStatus:
     return run
 
 
-def as_noisy(plan: Plan, run: RunStatus, generation: int) -> tuple[Plan, RunStatus, bool]:
+def as_noisy(plan: Plan, run: RunStatus, found: TaskIsNoisyError) -> tuple[Plan, RunStatus, bool]:
     """The plan and status under which the run goes on, and whether it keeps its population.
 
     If it starts again, it gives the result of a task that was declared noisy.
@@ -58,6 +60,8 @@ def as_noisy(plan: Plan, run: RunStatus, generation: int) -> tuple[Plan, RunStat
     except InputError as error:
         raise InputError(f"The task is noisy, which takes more trials: {error}") from None
     run = with_note(run, _NOISY) | {"pending": None}
-    keeps = generation > _EARLY_GENERATIONS
+    keeps = found.generation > _EARLY_GENERATIONS
     run = rescored(run) if keeps else run | {"metrics": {}, "statistics": {}, "error": None}
+    if not (keeps or found.at_once):
+        run = with_reason(run, "its task's noise showed only later, so another run may miss it")
     return Plan(settings=plan.settings, task=task, seed=plan.seed), run, keeps

@@ -135,9 +135,7 @@ class Run:
         except TaskIsNoisyError as found:
             assert self._progress
             self._log.info("task is noisy", generation=found.generation)
-            plan, status, keep = replanning.as_noisy(
-                plan, self._current("running"), found.generation
-            )
+            plan, status, keep = replanning.as_noisy(plan, self._current("running"), found)
             saved = (await asyncio.to_thread(self._progress.checkpoint))[0].state if keep else None
             if keep:
                 await self._save("running")  # with the history so far
@@ -152,8 +150,10 @@ class Run:
         order, roster = self._order, self._dispatcher.scheduler.roster
         order.follow(plan)
         progress = await asyncio.to_thread(Progress, plan, saved, status, rescore=rescore)
-        self._progress, order.control = progress, progress.canary
+        self._progress, order.canary = progress, progress.canary
         only_audits = status.get("pending") == "audit"
+        if only_audits:
+            progress.arrays = await self._patiently(Store.arrays, status["id"])
         mail: list[Answered | Blamed] = []
         saved_at = self._ticked = time.monotonic()
         unsaved, known = False, None
@@ -171,6 +171,8 @@ class Run:
             known = processes
             if only_audits and (self._halted_as or not progress.resuming):
                 self._progress = None  # it was finished, and all that is stored of it stands
+                if progress.unrepeatable:
+                    self.stored = with_reason(self.stored, progress.unrepeatable)
                 return "finished"
             if progress.done:
                 return "finished"

@@ -71,6 +71,11 @@ class Study:
             if run["id"] not in self.active:
                 self._queued[run["treatment"]].append(run["id"])
 
+    def call_off_audits(self) -> None:
+        """Finished runs that were queued only to be audited are finished again."""
+        queued = [run for run in self.in_phase("queued") if run.get("pending") == "audit"]
+        self.line_up(with_wait(r | {"status": "finished", "pending": None}, None) for r in queued)
+
     def summary(self) -> StudySummary:
         summary = summarize(self.id, self.name, self.created, dict(+self._counts))
         return summary | {"waiting": [wait["message"] for wait in self.waits()]}

@@ -14,6 +14,7 @@ FOR_ITS_TURN = Wait(
 )
 _ACTIVITIES = {
     "describe": "setting up or trying the task",
+    "audit": "the audit of its scores",
     "finalize": "the last test of the champion",
 }
 
@@ -47,7 +48,7 @@ def of_active_run(roster: Roster, order: Order, starved: bool) -> Wait | None:
         return Wait(cause="worker", subject=subject, message=message)
     for kind, host, place in order.stuck.values():
         activity = _ACTIVITIES.get(kind, "an evaluation")
-        message = f"Waiting for {activity}, which is taking unusually long on {host}, at {place}."
+        message = f"Waiting for {activity}, which is taking long on {host}, at {place}."
         if kind not in _ACTIVITIES:
             limit = order.time_limit.seconds
             message += f" An evaluation is ended after {limit:g} s, or as task.timeout says."

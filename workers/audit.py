@@ -6,17 +6,19 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from cladon.protocol.audit import AuditRequest, Finding, Sample, Verdict
+from cladon.protocol.audit import MEAN_TRIALS, AuditRequest, Finding, Sample, Verdict
 from cladon.protocol.plan import Plan
 from cladon.protocol.table import Array, Table, concatenate
+from cladon.workers.clock import clock
+from cladon.workers.devices import device_fault
 from cladon.workers.evaluation import Evaluator
 from cladon.workers.generators import global_states
 from cladon.workers.state import Part, snapshot
+from cladon.workers.tracebacks import explain
 
 # Scores agree within this share of their size, or this much if they are near 0.
 RELATIVE, ABSOLUTE = 1e-5, 1e-6
 STANDARD_ERRORS = 5  # by which a noisy champion's mean may be off
-MEAN_TRIALS = 64
 _SEEDS_IF_DRAWING = 16  # for each individual, when a task draws from the global generators
 _ATTEMPTS = 8  # at an evaluation that fails, since a passing error is no finding
 _REPLAYS = 8  # that must all match, so that chance can't pass for state
@@ -37,17 +39,18 @@ class Audit:
         self._recorded = _scores(rows)
         self._known = ~np.isnan(rows["fitness"])
         self._floor = ABSOLUTE * min(1, abs(self._recorded[self._known]).max(initial=0))
-        self._champion, self._error = rows.slice(0, 1), ""
+        self._champion, self._columns = rows.slice(0, 1), plan.result_columns
+        self._error = "Its fitness is NaN."
 
     def verdict(self) -> Verdict:
         request = self._request
+        self._take_evaluator(fresh=request.fresh)
         if request.varies:
-            return self._unless_drifted(Verdict(finding="chance"), request.fresh)
-        self._fresh(request.fresh)
+            return self._unless_drifted(Verdict(finding="chance"), MEAN_TRIALS)
         before = global_states()
         others = self._rows.slice(1, len(self._rows))
         results = concatenate([self._evaluate(rows) for rows in (self._champion, others) if rows])
-        if self._mismatches(_scores(results)).any():
+        if self._is_beyond_rounding(lambda: self._mismatches(_scores(results))):
             return self._diagnose(_scores(results))
         if request.other_seeds and (verdict := self._on_other_seeds(before != global_states())):
             return verdict
@@ -57,21 +60,34 @@ class Audit:
             if name in self._rows
         )
         verdict = Verdict(finding="sound" if exact else "inexact")
-        return self._unless_drifted(verdict, fresh=False) if request.compare_mean else verdict
+        return (
+            self._unless_drifted(verdict, request.mean_trials) if request.compare_mean else verdict
+        )
 
     def _on_other_seeds(self, draws: bool) -> Verdict | None:
         """A task that draws from the global generators gets a closer look."""
         rows = np.zeros(self._request.other_seeds, np.int64)
         if draws:
             rows = np.append(rows, np.arange(len(self._rows)).repeat(_SEEDS_IF_DRAWING))
-        found = _scores(self._evaluator.evaluate(self._reseeded(rows))[0])
-        differs = self._differ(found, self._recorded[rows]) & ~np.isnan(found[:, :1])
-        return (
-            self._finding("seed", self._recorded[rows], found, differs) if differs.any() else None
-        )
+        recorded, found = self._recorded[rows], _scores(self._evaluate(self._reseeded(rows)))
+
+        def differs() -> Array:
+            unequal: Array = self._differ(found, recorded) & ~np.isnan(found[:, :1])
+            return unequal
+
+        if self._is_beyond_rounding(differs):
+            return self._finding("seed", recorded, found, differs())
+        return None
+
+    def _is_beyond_rounding(self, differs: Callable[[], Array]) -> bool:
+        """A score near 0 has the rounding error of larger terms, as a poor network shows them."""
+        if differs().any() and self._floor < ABSOLUTE:
+            poor = np.nan_to_num(abs(_scores(self._evaluate(self._champion, nudge=-0.5))))
+            self._floor = max(self._floor, ABSOLUTE * min(1, poor.max()))
+        return bool(differs().any())
 
     def _diagnose(self, audited: Array) -> Verdict:
-        self._fresh()
+        self._take_evaluator(fresh=True)
         parts = snapshot(self._evaluator.task)
         rounds, deadline = [self._each_alone()], time.monotonic() + _SEARCH_SECONDS
         first = rounds[0]
@@ -84,21 +100,21 @@ class Audit:
         if self._differ(together, again).any():
             return self._by_chance(audited)
         if (differs := self._differ(together, first)).any():
-            return self._finding("batch", together, first, differs, earned=first[0, 0])
+            return self._finding("batch", together, first, differs, stops=True)
         mismatches = self._mismatches(first)
         if not mismatches.any():  # the difference was too rare to come again
             return self._by_chance(audited)
-        self._fresh()
+        self._take_evaluator(fresh=True)
         if (differs := self._differ(second := self._each_alone(), first)).any():
-            return self._finding("setup", first, second, differs, earned=first[0, 0])
+            return self._finding("setup", first, second, differs, stops=True)
         if self._plan.task.noisy and 2 * mismatches.any(axis=1).sum() < self._known.sum():
             return self._by_chance(audited)
         # Chaos, or a threshold, can make much of a last bit.
-        nudged = np.array([_scores(self._evaluator.nudged(self._rows, by)) for by in _NUDGES])
+        nudged = np.array([_scores(self._evaluate(self._rows, nudge)) for nudge in _NUDGES])
         reach = np.nan_to_num(abs(nudged - first)).max(axis=(0, 1))
         explained = (abs(first - self._recorded) <= 3 * reach)[mismatches].all()
         finding: Finding = "rounding" if explained else "changed"
-        return self._finding(finding, self._recorded, first, mismatches, earned=first[0, 0])
+        return self._finding(finding, self._recorded, first, mismatches, stops=True)
 
     def _explain_variation(self, parts: Sequence[Part], rounds: Array, audited: Array) -> Verdict:
         """Whether putting back the task's generators, or all its state, gives the same rounds."""
@@ -130,21 +146,20 @@ class Audit:
         mismatches = self._mismatches(first)
         later = self._recorded if mismatches.any() else rounds[-1]
         differs = mismatches if mismatches.any() else self._differ(later, first)
-        return self._finding("state", later, first, differs, earned=first[0, 0], detail=detail)
+        return self._finding("state", later, first, differs, stops=True, detail=detail)
 
     def _by_chance(self, audited: Array) -> Verdict:
         verdict = self._finding("chance", self._recorded, audited, self._mismatches(audited))
-        return self._unless_drifted(verdict, fresh=True)
+        if self._request.confirmed:
+            self._take_evaluator(fresh=True)
+        return self._unless_drifted(verdict, MEAN_TRIALS)
 
-    def _unless_drifted(self, verdict: Verdict, fresh: bool) -> Verdict:
+    def _unless_drifted(self, verdict: Verdict, trials: int) -> Verdict:
         """Where single scores can't be compared, a noisy champion's mean still can."""
         if (confirmed := self._request.confirmed) is None:
             return verdict
-        self._fresh(fresh)
-        trials = self._reseeded(np.zeros(MEAN_TRIALS, np.int64))
-        scores = self._each_alone(trials)[:, 0]
-        scores = scores[~np.isnan(scores)]
-        if len(scores) and _same_mean(confirmed, scores, self._floor):
+        scores = self._new_trials(trials)
+        if _same_mean(confirmed, scores, self._floor) if len(scores) else trials < MEAN_TRIALS:
             return verdict
         mean = float(scores.mean()) if len(scores) else None
         return Verdict(
@@ -156,16 +171,34 @@ class Audit:
             detail="" if len(scores) else self._error,
         )
 
+    def _new_trials(self, count: int) -> Array:
+        """The champion's fitness on new seeds, less those on which it fails."""
+        scores = self._each_alone(self._reseeded(np.zeros(count, np.int64)))[:, 0]
+        succeeded: Array = scores[~np.isnan(scores)]
+        return succeeded
+
+    def _earned(self) -> float | None:
+        """The champion's fitness on a fresh task, which is a mean if the task is noisy."""
+        self._take_evaluator(fresh=True)
+        if not self._plan.task.noisy:
+            return _finite(self._each_alone(self._champion)[0, 0])
+        scores = self._new_trials(MEAN_TRIALS)
+        return float(scores.mean()) if len(scores) else None
+
     def _finding(
         self,
         finding: Finding,
         recorded: Array,
         found: Array,
         differs: Array,
-        earned: float = math.nan,
+        *,
+        stops: bool = False,
         detail: str = "",
     ) -> Verdict:
-        """About the first score that differs, which is the champion's if it can be."""
+        """About the first score that differs, which is the champion's if it can be.
+
+        A finding that `stops` the run says what the champion earns.
+        """
         row, column = np.argwhere(differs)[0].tolist()
         one, other = _finite(recorded[row, column]), _finite(found[row, column])
         return Verdict(
@@ -174,20 +207,40 @@ class Audit:
             score=["fitness", *self._plan.task.objectives][column],
             recorded=one,
             found=other,
-            earned=_finite(earned),
             detail=detail or ("" if other is not None else self._error),
+            earned=self._earned() if stops else None,
         )
 
-    def _fresh(self, fresh: bool = True) -> None:
+    def _take_evaluator(self, *, fresh: bool) -> None:
         vars(self).pop("_evaluator", None)  # a task may hold much memory, a port or a lock
         self._evaluator = self._set_up(fresh)
 
-    def _evaluate(self, rows: Table) -> Table:
-        for _ in range(_ATTEMPTS):
-            results, error = self._evaluator.evaluate(rows)
-            if not (np.isnan(results["fitness"]) & ~np.isnan(rows["fitness"])).any():
-                break
-            self._error = error or "Its fitness is NaN."
+    def _evaluate(self, rows: Table, nudge: float = 0) -> Table:
+        """An error fails all the rows. Those that have a record are then tried again."""
+        limit = clock.limit
+        clock.limit *= len(rows)  # nothing can split an audit's batch
+        try:
+            for _ in range(_ATTEMPTS):
+                results = self._attempt(rows, nudge)
+                if not (np.isnan(results["fitness"]) & ~np.isnan(rows["fitness"])).any():
+                    break
+        finally:
+            clock.limit = limit
+        return results
+
+    def _attempt(self, rows: Table, nudge: float) -> Table:
+        evaluator = self._evaluator
+        try:
+            results, error = evaluator.nudged(rows, nudge) if nudge else evaluator.evaluate(rows)
+        except (Exception, SystemExit) as failure:
+            if device_fault(failure):
+                raise
+            columns = {
+                n: np.zeros((len(rows), *c.shape), c.dtype) for n, c in self._columns.items()
+            }
+            results = Table(columns | {"fitness": np.full(len(rows), np.nan)})
+            error = explain(failure)
+        self._error = error or self._error
         return results
 
     def _each_alone(self, rows: Table | None = None) -> Array:

@@ -61,7 +61,8 @@ class Process:
             [*program, *map(str, descriptors), device, *tasks],
             stdin=subprocess.DEVNULL,
             pass_fds=descriptors,
-            env=os.environ | TUNING,
+            # A fixed hash gives a set of strings the same order in every process.
+            env={"PYTHONHASHSEED": "0"} | os.environ | TUNING,
             process_group=0,
         )
         theirs.close()

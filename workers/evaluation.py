@@ -43,12 +43,12 @@ class Evaluator:
         except (Exception, SystemExit):
             return False
 
-    def nudged(self, rows: Table, share: float) -> Table:
+    def nudged(self, rows: Table, share: float) -> tuple[Table, str | None]:
         """The results with every weight off by that share, as rounding might leave them."""
         genes = {name: rows[name] for name in rows if "." in name and rows[name].dtype.kind == "f"}
         networks = self._develop(rows.with_columns({n: g * (1 + share) for n, g in genes.items()}))
         weight = networks.weight * (1 + share)
-        return self._evaluate(replace(networks, weight=weight, binary=False), rows)[0]
+        return self._evaluate(replace(networks, weight=weight, binary=False), rows)
 
     def _evaluate(self, networks: Networks, rows: Table) -> tuple[Table, str | None]:
         scores = self._trial(networks, rows["seed"])
@@ -74,17 +74,17 @@ class Evaluator:
 
     def _trial(self, networks: Networks, seeds: Array) -> Scores:
         """A task that turns out to use the global generators has them seeded for each network."""
-        task = self.task
-        # `score_each` always seeds a noisy task. Seeding a whole batch would only hide its chance.
-        if self._by_batch != self._plan.task.noisy:
-            return self._scores(networks, seeds)
-        if not task.uses_global_generators:
+        task, noisy = self.task, self._plan.task.noisy
+        seeded_already = noisy and not self._by_batch  # by `score_each`
+        # Such a task may draw for no score's sake, and it would lose its batches for nothing.
+        left_to_the_audit = self._by_batch and not noisy
+        if not (seeded_already or left_to_the_audit or task.uses_global_generators):
             before = global_states()
             scores = self._scores(networks, seeds)
             if global_states() == before:
                 return scores
             task.uses_global_generators = True
-        if not self._by_batch:
+        if not (self._by_batch and task.uses_global_generators):
             return self._scores(networks, seeds)
         each = []
         for row, seed in enumerate(seeds.tolist()):

@@ -108,7 +108,7 @@ class Jobs:
             fields["rows"], error = self.setups.evaluator(job).evaluate(job.rows)
             if error:
                 fields["error"] = shorten(error)
-        fields |= self.setups.news(job)
+        fields |= self.setups.take_report(job)
         fields |= {"lease": job.lease, "seconds": time.perf_counter() - start}
         return Done.model_validate(fields)
 

@@ -60,7 +60,7 @@ class Setups:
         setup.evaluator = Evaluator(plan, setup.task)
         return setup.evaluator
 
-    def news(self, job: Job) -> dict[str, object]:
+    def take_report(self, job: Job) -> dict[str, object]:
         """Fields for the first reply after a set-up: the platform, and how long the set-up took."""
         setup = self._by_run[job.run]
         seconds, setup.unreported_seconds = setup.unreported_seconds, None

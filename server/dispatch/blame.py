@@ -1,8 +1,8 @@
 """Whose fault a failure is: the genome's, or the worker's.
 
-A row that fails is split off until it fails alone. Its worker then gets a control: a genome that
+A row that fails is split off until it fails alone. Its worker then gets a canary: a genome that
 has succeeded before. Only if that passes does the failure count against the row, and it takes two
-such witnesses, or all the workers there are. A worker that keeps failing controls is set aside.
+such witnesses, or all the workers there are. A worker that keeps failing canaries is set aside.
 
 An error may be a passing one, such as a lost connection. So a row that raises is tried again a few
 times first, and many times in a run where that has helped before.
@@ -24,7 +24,7 @@ STRIKES = 8
 CRASHES = 3  # of one row, since someone may simply have killed a process
 # Attempts at a row that raises: once errors are known to last, before that, and if they don't.
 _ATTEMPTS, _FIRST_ATTEMPTS, _FLAKY_ATTEMPTS = 2, 8, 20
-_WORKERS_WITHOUT_A_CONTROL = 5
+_WORKERS_WITHOUT_A_CANARY = 5
 _TIMEOUTS_ASIDE = 6
 
 
@@ -33,7 +33,7 @@ class Blame:
         """Other workers may turn up for `timeout` seconds after a start or a loss. None: never."""
         self._roster, self._timeout = roster, timeout
         self._expecting_until = -math.inf
-        self.controls: list[tuple[Worker, Order, Work]] = []  # to be sent before anything else
+        self.canaries: list[tuple[Worker, Order, Work]] = []  # to be sent before anything else
 
     def expect_workers(self, now: float) -> None:
         if self._timeout is not None:
@@ -47,9 +47,9 @@ class Blame:
 
     def succeeded(self, order: Order, work: Work, worker: Worker, now: float) -> None:
         order.strikes.pop(worker.id, None)
-        if work.control_for:
-            work.control_for.failures[-1].witnessed = True
-            self._judge(order, work.control_for, now)
+        if work.canary_for:
+            work.canary_for.failures[-1].witnessed = True
+            self._judge(order, work.canary_for, now)
         for failure in work.failures:
             if failure.worker != worker.id:
                 self._strike(order, failure.worker, failure.error, now)
@@ -64,7 +64,7 @@ class Blame:
         if cause == "memory" and work.is_divisible and len(work.rows) > chunk:
             order.pace(worker.id, work.kind).shrink(len(work.rows), chunk)
             order.retry(work)
-        elif work.control_for or cause in ("memory", "device"):
+        elif work.canary_for or cause in ("memory", "device"):
             order.retry(work)
             self._strike(order, worker.id, error, now)
         elif cause in ("setup", "input", "mismatch"):
@@ -73,13 +73,13 @@ class Blame:
             self._set_aside(order, worker.id, error, now)
         elif alone := self._split(order, work, reply) if work.is_divisible else work:
             alone.failures.append(Failure(worker.id, cause, error))
-            if not order.control:
+            if not order.canary:
                 self._judge(order, alone, now)
             elif cause == "error" and len(alone.failures) < _attempts(order):
                 order.retry(alone)
             else:
-                control = Work("evaluate", order.control, control_for=alone)
-                self.controls.append((worker, order, control))
+                canary = Work("evaluate", order.canary, canary_for=alone)
+                self.canaries.append((worker, order, canary))
 
     def _split(self, order: Order, work: Work, reply: Failed) -> Work | None:
         """Queue a failed batch again in parts, less the row at fault if the worker has named it."""
@@ -124,22 +124,22 @@ class Blame:
         counted = [
             failure
             for failure in work.failures
-            if failure.witnessed or failure.cause == "timeout" or not order.control
+            if failure.witnessed or failure.cause == "timeout" or not order.canary
         ]
         tried, cause = {failure.worker for failure in counted}, work.failures[-1].cause
         needs_more = cause == "crash" or (cause == "timeout" and work.kind == "audit")
         if needs_more and len(counted) < CRASHES:
             return False
-        if order.control:
+        if order.canary:
             return len(tried) >= 2 or tried.issuperset(workers)
-        # Nothing has succeeded yet. Every other row gets its chance to become the control first.
+        # Nothing has succeeded yet. Every other row gets its chance to become the canary first.
         if order.queue and not order.queue[0].failures:
             return False
         everyone = tried.issuperset(workers) and self._may_judge(order, now)
-        return everyone or len(tried) >= _WORKERS_WITHOUT_A_CONTROL
+        return everyone or len(tried) >= _WORKERS_WITHOUT_A_CANARY
 
     def _may_judge(self, order: Order, now: float) -> bool:
-        return bool(order.control) or now >= self._expecting_until
+        return bool(order.canary) or now >= self._expecting_until
 
     def _strike(self, order: Order, worker: bytes, error: str, now: float) -> None:
         order.strikes[worker] += 1

@@ -54,7 +54,7 @@ class Failure:
     worker: bytes
     cause: Cause
     error: str
-    witnessed: bool = False  # whether that worker then passed a control
+    witnessed: bool = False  # whether that worker then passed a canary
 
 
 @dataclass(eq=False, slots=True)
@@ -63,7 +63,7 @@ class Work:
     rows: Table
     sent: int = 0  # rows before this one are out
     failures: list[Failure] = field(default_factory=list)
-    control_for: Work | None = None  # the row whose failure this one checks
+    canary_for: Work | None = None  # the row whose failure this one checks
     copies: int = 0  # leases that a batch was ever given
     out: int = 0  # and those still open
     settled: bool = False
@@ -104,7 +104,7 @@ class Order:
     workers: set[bytes] = field(default_factory=set)  # that have had its work
     stuck: dict[int, tuple[JobKind, str, str]] = field(default_factory=dict)  # host and place
 
-    control: Table | None = None  # a row that is known to succeed
+    canary: Table | None = None  # a row that is known to succeed
     patient: bool = False  # the task is known to work, so it waits for a worker that can run it
     strikes: Counter[bytes] = field(default_factory=Counter)  # in a row, on sound genomes
     set_aside: dict[bytes, str] = field(default_factory=dict)
@@ -128,11 +128,11 @@ class Order:
         self.queued_rows += len(work.rows)
 
     def retry(self, work: Work) -> None:
-        """Queue a batch again or, for a control, the row that it was to check."""
-        work = work.control_for or work
+        """Queue a batch again or, for a canary, the row that it was to check."""
+        work = work.canary_for or work
         if self.open:
-            # Without a control, untried rows come first, as one of them may become it.
-            waits = bool(work.failures) and not self.control
+            # Without a canary, untried rows come first, as one of them may become it.
+            waits = bool(work.failures) and not self.canary
             again = Work(work.kind, work.rows, failures=work.failures, audit=work.audit)
             self.add(again, first=not waits)
 
@@ -165,7 +165,7 @@ class Order:
         fields |= {"run": self.key, "seed": self.seed, "timeout": self.time_limit.seconds}
         rare = {
             "version": self.version,
-            "canary": batch.control_for is not None,
+            "canary": batch.canary_for is not None,
             "gpu": self.task.prefers_gpu,
             "audit": batch.audit,
         }

@@ -56,9 +56,9 @@ class Replies:
                 if not len(rows):
                     return
         if work.kind == "evaluate":
-            order.control = order.control or work.rows.take([passed])
+            order.canary = order.canary or work.rows.take([passed])
             self._blame.succeeded(order, work, worker, now)
-            if work.control_for:
+            if work.canary_for:
                 return
             worker.evaluations += len(rows)
             self.evaluations += len(rows)

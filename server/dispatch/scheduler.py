@@ -83,12 +83,12 @@ class Scheduler:
 
     def assign(self, now: float) -> Iterator[tuple[Worker, Job]]:
         """Lease out batches until no idle worker can take any."""
-        while self.blame.controls:
-            worker, order, control = self.blame.controls.pop()
+        while self.blame.canaries:
+            worker, order, canary = self.blame.canaries.pop()
             if worker.id in self.roster.workers and order.open:
-                yield worker, self._lease(order, control, worker, now)
+                yield worker, self._lease(order, canary, worker, now)
             else:
-                order.retry(control)
+                order.retry(canary)
         for id, (order, since) in list(self.held.items()):
             if order.queue or not order.open or now - since >= BREEDING_SECONDS:
                 del self.held[id]
@@ -174,11 +174,7 @@ class Scheduler:
             suitable, _ = self.roster.suitable(order)
             idle = (w for id, w in self._idle.items() if id in suitable and w is not holder)
             others = (worker for worker in idle if worker.has_room_for(order))
-            if (
-                batch.kind == "evaluate"
-                and not batch.control_for
-                and (worker := next(others, None))
-            ):
+            if batch.kind == "evaluate" and not batch.canary_for and (worker := next(others, None)):
                 # An idle worker with no record may as well try, but the others must promise more.
                 expected = order.pace(worker.id, batch.kind).estimate(len(batch.rows))
                 if age > _OVERDUE * expected:
@@ -186,8 +182,10 @@ class Scheduler:
                     yield worker, self._lease(order, batch, worker, now)
 
     def _lease(self, order: Order, batch: Work, worker: Worker, now: float) -> Job:
-        id, size = next(self._lease_ids), len(batch.rows)
-        estimate = order.pace(worker.id, batch.kind).estimate(size)
+        id, size, kind = next(self._lease_ids), len(batch.rows), batch.kind
+        if batch.audit:
+            size, kind = size + batch.audit.new_trials, "evaluate"
+        estimate = order.pace(worker.id, kind).estimate(size)
         worker.leases[id] = Lease(order, batch, now, estimate)
         order.leases += 1
         order.workers.add(worker.id)

@@ -5,6 +5,9 @@ import re
 import pytest
 
 import cladon
+from cladon.protocol.audit import AuditRequest
+from cladon.protocol.messages import Job
+from cladon.workers.clock import clock
 from tests.cluster import Cluster, until
 from tests.offline import Offline
 from tests.service import unsound
@@ -162,6 +165,45 @@ def test_running_a_finished_folder_again_checks_it_against_the_data_of_today(tmp
     assert first.population["fitness"].max() == first.best_fitness
 
 
+def test_a_rescoring_in_which_everything_fails_loses_nothing(audited, tmp_path):
+    (data := tmp_path / "data").write_text("0.5")
+    study = audited.client.submit({"task": {"name": "Fit", "path": str(data)}, **SMALL}).wait()
+    before = study.best
+    history = before.history["best_fitness"][:10].tolist()
+    data.write_text("0.75")  # with which it passes its trial, and then always fails
+    assert study.resume(rescore=True).wait().status == "failed"
+    data.write_text("0.5")
+    after = study.resume().wait().best
+    assert (after.best_fitness, after.generations) == (before.best_fitness, 10)
+    assert after.history["best_fitness"][:10].tolist() == history
+
+
+def test_a_sound_task_that_fails_on_some_new_seeds_resumes(audited):
+    study = audited.client.submit({"task": "Brittle", **SMALL}).wait()
+    for generations in (11, 12, 13):
+        assert study.extend(generations=generations).wait().status == "finished"
+
+
+def test_rounding_in_a_loss_near_zero_stops_no_run_even_after_a_resume(audited):
+    study = audited.client.submit({"task": "SinglePrecision", "stop": {"generations": 60}}).wait()
+    found = study.extend(generations=62).wait().best
+    assert (found.status, found.notes, found.best_fitness > -1e-4) == ("finished", [], True)
+
+
+def test_runs_that_wait_for_an_audit_stay_finished_through_a_command(cluster, tmp_path):
+    (data := tmp_path / "data").write_text("0.5")
+    experiment = {"task": {"name": "Fit", "path": str(data)}, "replicates": 2, **SMALL}
+    cluster.serve()
+    worker = cluster.add_worker(tasks=TASKS)
+    study = cluster.client.submit(experiment).wait()
+    worker.terminate()
+    cluster.wait_for_workers(0)
+    assert study.resume(audit=True).counts == {"queued": 2}
+    assert cladon.open(cluster.state).counts == {"finished": 2}
+    assert study.pause().counts == {"finished": 2}
+    assert study.resume(audit=True).cancel().counts == {"finished": 2}
+
+
 def test_an_audit_of_a_finished_run_leaves_it_as_it_was(audited, tmp_path):
     (data := tmp_path / "data").write_text("0.5")
     study = audited.client.submit({"task": {"name": "Fit", "path": str(data)}, **SMALL}).wait()
@@ -210,3 +252,21 @@ def test_audits_change_no_digest_or_budget_and_add_under_a_hundredth(audited, tm
     log = until(lambda: (text := (tmp_path / "log").read_text()).count(".") > 10_100 and text)
     assert log.count(".") < 10_200
     assert log.count("S") <= 3
+
+
+def test_an_audits_batch_gets_the_time_limit_for_each_of_its_networks():
+    allowed = {}
+
+    class Timed(cladon.Task):
+        inputs, outputs = 2, 1
+
+        def evaluate(self, networks, seeds):
+            allowed[len(networks)] = clock.read().allowed
+            return cladon.Scores([0] * len(networks))
+
+    offline = Offline(Timed, **SMALL)
+    rows, request = offline.evolve().state.population.slice(0, 4), AuditRequest(other_seeds=9)
+    plan = offline.plan.model_dump_json()
+    job = Job(lease=1, kind="audit", plan=plan, rows=rows, timeout=10, audit=request)
+    assert offline.jobs.perform(job).reply.verdict.finding == "sound"
+    assert (allowed[1], allowed[3] >= 30, allowed[9] >= 90) == (10, True, True)

@@ -87,6 +87,7 @@ class Fit(cladon.Task):
         self.wanted = float(Path(path).read_text())
 
     def score(self, net, rng):
+        assert self.wanted != 0.75 or not self.expected, "the simulator is down"
         return -abs(net([1, 1])[0] - self.wanted) + self.noise * rng.normal()
 
 
@@ -169,6 +170,27 @@ class Flaky(cladon.Task):
         if random.SystemRandom().random() < self.chance:
             raise ConnectionError("the simulator is busy")
         return xor(net) if net([1, 1])[0] < self.above else sys.exit("too high")
+
+
+class Brittle(cladon.Task):
+    """Noisy, and a batch raises on one seed in twenty."""
+
+    inputs, outputs, noisy = 2, 1, True
+
+    def evaluate(self, networks, seeds):
+        if (seeds % 20 == 0).any():
+            raise ArithmeticError("the simulation blew up")
+        return cladon.Scores(np.array([xor(net) for net in cladon.each_network(networks)]))
+
+
+class SinglePrecision(cladon.Task):
+    """A loss near 0, with a rounding error that depends on the batch."""
+
+    inputs, outputs = 2, 1
+
+    def evaluate(self, networks, seeds):
+        out = np.array([net([1, 1])[0] for net in cladon.each_network(networks)])
+        return cladon.Scores(-abs(out - 0.5) - 1e-8 * (len(networks) > 1))
 
 
 class Counted(cladon.Task):

@@ -98,13 +98,16 @@ class GymTask(Task[Gym]):
         observation = first[0]
         total, steps = 0.0, 0
         while True:
-            outputs = net(observe(observation) if observe else observation)
-            if len(outcome := step(act(outputs))) != 5:
+            action = act(net(observe(observation) if observe else observation))
+            try:
+                observation, reward, terminated, truncated, _ = step(action)
+            except ValueError as error:
+                if "(expected 5, got 4)" not in str(error):  # which a wrapper may be first to see
+                    raise
                 raise CladonError(
                     f"step() of {self.spec.id} must return (observation, reward, terminated,"
                     " truncated, info), as Gymnasium asks."
-                )
-            observation, reward, terminated, truncated, _ = outcome
+                ) from None
             total += reward if isinstance(reward, float) else real_number(reward, "reward")
             steps += 1
             if terminated or truncated:
