@@ -14,6 +14,7 @@ from cladon.protocol.schema import Count, Model
 Finding: TypeAlias = Literal[
     "sound",  # every result repeats exactly
     "inexact",  # the scores repeat but for their last digits, or the behaviour doesn't
+    "generator",  # they repeat, but the task draws from a generator that the seed doesn't set
     "rounding",  # the scores differ by as much as another platform's rounding can explain
     "seed",  # they depend on the seed, though the task isn't known to be noisy
     "chance",  # they vary by chance, from a source that the seed doesn't control
@@ -40,6 +41,7 @@ class AuditRequest(Model):
     other_seeds: Count = 0  # on how many to try the champion of a task that isn't noisy
     confirmed: Sample | None = None  # for a noisy task
     compare_mean: bool = False  # whether to check `confirmed` even if every score repeats
+    first: bool = False  # since the run last started, so that it looks for generators too
     varies: bool = False  # an earlier audit found "chance", so single scores needn't repeat
 
     @property
@@ -62,3 +64,4 @@ class Verdict(Model):
     found: float | None = None  # None if the evaluation failed
     earned: float | None = None  # the champion's fitness on a fresh task
     detail: Annotated[str, Field(max_length=limits.ERROR_LENGTH)] = ""  # the state, or the error
+    changing: Annotated[str, Field(max_length=limits.ERROR_LENGTH)] = ""  # what evaluations alter

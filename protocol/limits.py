@@ -50,6 +50,7 @@ QUEUED_MESSAGES: Final = 2 * PROCESSES  # for each worker's connection
 
 # Workers
 GPU_BATCHES: Final = 2  # of image work at once on a worker's GPU
+SCRIPT_STATE_BYTES: Final = 2**26  # of helper modules' data that `cladon.run` hands to its worker
 SPARE_PROCESSES: Final = 4  # that a worker adds for other studies, while some of its own are stuck
 
 # Seconds

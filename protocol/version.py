@@ -52,6 +52,23 @@ def is_installed(file: str) -> bool:
     return in_packages or file.startswith((sysconfig.get_path("stdlib"), "<frozen"))
 
 
+def is_users_module(module: str | None, file: str | None) -> bool:
+    package = (module or "").partition(".")[0]
+    is_ours = package == "cladon" or package in sys.stdlib_module_names
+    return package == "__main__" or not (is_ours or is_installed(file or ""))
+
+
+def computed_names(file: str) -> set[str]:
+    """The module's variables and its classes' attributes that get their value from a call."""
+    nodes = list(_top_level(_parse("".join(linecache.getlines(file)))))
+    nodes += [inner for n in nodes if isinstance(n, ast.ClassDef) for inner in _top_level(n)]
+    return _union(
+        _names_bound(node)
+        for node in nodes
+        if isinstance(node, _Assignment) and any(isinstance(n, ast.Call) for n in ast.walk(node))
+    )
+
+
 class _SourceHasher:
     def __init__(self, package: str) -> None:
         self._package = package  # the task's own counts even when it is installed

@@ -22,6 +22,7 @@ _LEAST_WORK = 1.0  # seconds
 
 NOT_REPRODUCIBLE: dict[Finding, str] = {
     "inexact": "scoring a network again didn't give exactly the same results",
+    "generator": "its task draws from a generator of its own, which the seed doesn't control",
     "chance": "its task draws on a source of chance that the seed doesn't control",
 }
 _RESCORE = (
@@ -62,6 +63,10 @@ _EXPLANATIONS: dict[Finding, tuple[str, str]] = {
         f" trial's chance from its own rng or seed. {_RESCORE}",
     ),
 }
+_KEEPS_SOMETHING = (
+    "Evaluations change {changing}. If a score depends on that, reset it at the start of each"
+    " evaluation. Otherwise the task's data has changed, or differs between workers. "
+) + _RESCORE
 
 
 class AuditJob(NamedTuple):
@@ -107,6 +112,7 @@ class Auditor:
                 mean=float(scores.mean()), deviation=float(scores.std()), count=len(scores)
             ),
             compare_mean=resumed,
+            first=self._earlier is None,
             varies=self._varies,
         )
         self.in_flight, self.generation = AuditJob(self._sample(), request), evolution.generation
@@ -146,16 +152,22 @@ class Auditor:
         return concatenate([self._evolution.champion_trial().only(self._columns), some])
 
 
-def explanation(verdict: Verdict) -> str:
+def explanation(verdict: Verdict, *, resumed: bool) -> str:
     """For a verdict on which the run must stop."""
     seen, cause = _EXPLANATIONS.get(verdict.finding, _EXPLANATIONS["changed"])
+    if verdict.changing and not resumed:
+        cause = _KEEPS_SOMETHING
     who = "The champion" if verdict.of_champion else "One of its networks"
     scores = verdict.recorded, verdict.found
     write = number_format(scores)
     recorded, found = ("nothing" if score is None else write(score) for score in scores)
     of = "" if verdict.score == "fitness" else f" in {verdict.score}"
     text = f"The run was stopped, as its scores don't repeat. {seen}\n{cause}".format(
-        who=who, recorded=recorded + of, found=found, detail=verdict.detail
+        who=who,
+        recorded=recorded + of,
+        found=found,
+        detail=verdict.detail,
+        changing=verdict.changing,
     )
     fails = verdict.found is None and verdict.finding != "state"
     return f"{text}\nIt now fails with:\n{verdict.detail}" if fails else text

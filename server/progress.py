@@ -155,8 +155,8 @@ class Progress:
             self._refuted = verdict
             if not self.resuming:
                 self.spoil("its scores didn't repeat in an audit")
-            raise RunFailedError(explanation(verdict))
-        if finding == "chance" or (finding == "inexact" and not several_platforms):
+            raise RunFailedError(explanation(verdict, resumed=self.resuming))
+        if finding in NOT_REPRODUCIBLE and not (finding == "inexact" and several_platforms):
             self.unrepeatable = NOT_REPRODUCIBLE[finding]
             self.spoil(self.unrepeatable)
         auditor.tell(verdict)

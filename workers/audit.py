@@ -60,9 +60,23 @@ class Audit:
             if name in self._rows
         )
         verdict = Verdict(finding="sound" if exact else "inexact")
+        if request.first and self._advances_a_generator():
+            verdict = Verdict(finding="generator")
         return (
             self._unless_drifted(verdict, request.mean_trials) if request.compare_mean else verdict
         )
+
+    def _advances_a_generator(self) -> bool:
+        """Whether one of the task's own is in another state each time that a trial ends."""
+        task = self._evaluator.task
+        if not any(part.is_generator for part in snapshot(task, arrays=False)):
+            return False
+        # Any individual will do, and the last is likely to take less time than the champion.
+        last = self._rows.slice(len(self._rows) - 1, len(self._rows))
+        self._evaluate(last)
+        generators = [part for part in snapshot(task, arrays=False) if part.is_generator]
+        self._evaluate(last)
+        return any(part.has_changed() for part in generators)
 
     def _on_other_seeds(self, draws: bool) -> Verdict | None:
         """A task that draws from the global generators gets a closer look."""
@@ -104,6 +118,8 @@ class Audit:
         mismatches = self._mismatches(first)
         if not mismatches.any():  # the difference was too rare to come again
             return self._by_chance(audited)
+        changing = [part.name for part in parts if part.has_changed()]
+        del parts  # which hold on to the task
         self._take_evaluator(fresh=True)
         if (differs := self._differ(second := self._each_alone(), first)).any():
             return self._finding("setup", first, second, differs, stops=True)
@@ -114,7 +130,8 @@ class Audit:
         reach = np.nan_to_num(abs(nudged - first)).max(axis=(0, 1))
         explained = (abs(first - self._recorded) <= 3 * reach)[mismatches].all()
         finding: Finding = "rounding" if explained else "changed"
-        return self._finding(finding, self._recorded, first, mismatches, stops=True)
+        verdict = self._finding(finding, self._recorded, first, mismatches, stops=True)
+        return verdict.model_copy(update={"changing": _some_of(changing)})
 
     def _explain_variation(self, parts: Sequence[Part], rounds: Array, audited: Array) -> Verdict:
         """Whether putting back the task's generators, or all its state, gives the same rounds."""
@@ -141,8 +158,7 @@ class Audit:
         made_on_first_use = {p.name for p in snapshot(self._evaluator.task) if p.is_generator}
         if names and made_on_first_use.issuperset(names):
             return self._by_chance(audited)
-        names = list(dict.fromkeys(names or [part.name for part in changed]))
-        first, detail = rounds[0], ", ".join(names[:3])
+        first, detail = rounds[0], _some_of(names or [part.name for part in changed])
         mismatches = self._mismatches(first)
         later = self._recorded if mismatches.any() else rounds[-1]
         differs = mismatches if mismatches.any() else self._differ(later, first)
@@ -275,6 +291,10 @@ def _same_mean(confirmed: Sample, scores: Array, floor: float) -> bool:
     error = deviation * math.sqrt(1 / confirmed.count + 1 / len(scores))
     margin = STANDARD_ERRORS * error + floor
     return math.isclose(scores.mean(), confirmed.mean, rel_tol=RELATIVE, abs_tol=margin)
+
+
+def _some_of(names: list[str]) -> str:
+    return ", ".join(list(dict.fromkeys(names))[:3])
 
 
 def _finite(value: float) -> float | None:

@@ -19,7 +19,7 @@ from cladon.protocol.plan import Plan
 from cladon.protocol.table import Array, Table
 from cladon.workers.clock import clock
 from cladon.workers.forks import exit_if_child
-from cladon.workers.generators import global_states, seed_globals
+from cladon.workers.generators import global_states, seed_globals, seed_new_generators
 from cladon.workers.returns import real_array
 from cladon.workers.task import Findings, Scores, Task
 
@@ -129,9 +129,11 @@ class Evaluator:
 
 def checked_scores(task: Task[Any], networks: Networks, seeds: Array) -> Scores:
     """The task's `evaluate`, with its results as arrays of real numbers."""
+    seed_new_generators(True)
     try:
         scores = task.evaluate(networks, seeds)
     finally:
+        seed_new_generators(False)
         exit_if_child()
     if not isinstance(scores, Scores):
         raise InputError(f"evaluate must return cladon.Scores, not {type(scores).__name__}.")

@@ -3,6 +3,7 @@
 import importlib.abc
 import importlib.machinery
 import random
+import secrets
 import sys
 from collections.abc import Sequence
 from types import ModuleType
@@ -23,6 +24,15 @@ def seed_globals(seed: int) -> None:
     if torch := sys.modules.get("torch"):
         # torch.manual_seed takes as long as several quick evaluations.
         (torch if torch.cuda.is_initialized() else torch.default_generator).manual_seed(seed)
+
+
+def seed_new_generators(seeded: bool) -> None:
+    """Whether `numpy.random.default_rng()` takes its seed from `random`, or from the system.
+
+    The first suits a trial. A generator that outlives one would repeat itself in each process.
+    """
+    entropy = random.getrandbits if seeded else secrets.randbits
+    vars(np.random.bit_generator)["randbits"] = entropy
 
 
 def global_states() -> tuple[object, ...]:

@@ -4,13 +4,14 @@ This is the only place where Cladon pickles. A parcel goes down a pipe to the la
 which keeps it in a private temporary folder for its processes: never over the network.
 """
 
+import functools
 import inspect
 import io
 import linecache
 import marshal
 import pickle
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import CodeType, FunctionType
@@ -19,6 +20,7 @@ from typing import Any
 from cladon.protocol.errors import InputError
 from cladon.protocol.reading import refuse_instance, task_name
 from cladon.protocol.version import environment_version
+from cladon.workers.script_state import ProcessSettings, module_values, restore_values
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,14 @@ def wrap(tasks: Sequence[object], environments: Iterable[str]) -> bytes:
     in_main, of_script = vars(sys.modules["__main__"]), dict[str, object]()
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-        def reducer_override(self, value: object) -> object:
+        def reducer_override(self, value: Any) -> object:
             if isinstance(value, CodeType):  # with its file's name, which cloudpickle drops
                 return marshal.loads, (marshal.dumps(value),)
+            if isinstance(value, functools.cached_property):  # which holds a lock in Python 3.11
+                return type(value), (value.func,), {"attrname": value.attrname}
+            is_cache = isinstance(value, functools._lru_cache_wrapper)
+            if is_cache and sys.modules.get(value.__module__) in scripts:  # else it goes by name
+                return _cached, (value.__wrapped__, value.cache_parameters())
             name = value.__name__ if isinstance(value, FunctionType | type) else None
             if name and in_main.get(name) is value:
                 of_script[name] = value
@@ -73,19 +80,27 @@ def wrap(tasks: Sequence[object], environments: Iterable[str]) -> bytes:
             cloudpickle.unregister_pickle_by_value(script)
     # A notebook's cells are in no file, and a traceback should show their lines.
     cells = {name: e for name, e in linecache.cache.copy().items() if len(e) == 4 and e[1] is None}
-    return pickle.dumps((sys.path, cells, contents.getvalue()))
+    state = ProcessSettings(), module_values(but=scripts)
+    return pickle.dumps((sys.path, cells, state, contents.getvalue()))
+
+
+def _cached(function: Callable[..., object], parameters: dict[str, Any]) -> object:
+    return functools.lru_cache(**parameters)(function)
 
 
 def unwrap(path: Path) -> list[Any]:
     if not (wrapped := path.read_bytes()):
         return []
-    search_path, cells, contents = pickle.loads(wrapped)
+    search_path, cells, (settings, values), contents = pickle.loads(wrapped)
     sys.path[:] = dict.fromkeys([*search_path, *sys.path])
     linecache.cache.update(cells)
+    settings.restore()
     unpickler = pickle.Unpickler(io.BytesIO(contents))
     parcel: Parcel = unpickler.load()
     # `multiprocessing` pickles the script's own functions by name, and looks for them there.
     vars(sys.modules["__main__"]).update(unpickler.load())
+    restore_values(values)
+    settings.restore_logging()
     for spec in parcel.environments:
         sys.modules["gymnasium"].registry[spec.id] = spec
     return parcel.tasks

@@ -7,6 +7,7 @@ generators, because of other state, or for a reason that lies outside Python's o
 import collections
 import contextlib
 import functools
+import pickle
 import random
 import sys
 from collections.abc import Callable, Iterator
@@ -15,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cladon.protocol.version import is_installed
+from cladon.protocol.version import is_users_module
 
 _MOST_OBJECTS = 100_000
 _MOST_BYTES = 2**28  # of arrays that are copied. Larger ones are most likely data
@@ -32,12 +33,12 @@ class Part(NamedTuple):
     is_generator: bool = False
 
 
-def snapshot(task: object) -> list[Part]:
-    """The nearest parts first."""
+def snapshot(task: object, *, arrays: bool = True) -> list[Part]:
+    """The nearest parts first. Copying the `arrays` may take a while."""
     parts: list[Part] = []
     queue = collections.deque([(type(task).__name__, task)])
     seen: dict[int, object] = {}  # kept alive, so that their ids aren't reused
-    room = _MOST_BYTES
+    room = _MOST_BYTES if arrays else -1
     while queue and len(seen) < _MOST_OBJECTS:
         name, value = queue.popleft()
         if id(value) in seen or isinstance(value, int | float | str | bytes | None):
@@ -65,14 +66,14 @@ def snapshot(task: object) -> list[Part]:
 def _attributes(name: str, value: object) -> Iterator[tuple[str, object, str]]:
     """Each as its name for a message, its owner, and the attribute or key."""
     if isinstance(value, FunctionType):
-        if _is_users(value.__globals__.get("__name__"), value.__code__.co_filename):
+        if is_users_module(value.__globals__.get("__name__"), value.__code__.co_filename):
             for used in sorted(_names_in(value.__code__) & value.__globals__.keys()):
                 yield used, value.__globals__, used
         for free, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
             yield free, cell, "cell_contents"
     elif isinstance(value, ModuleType | type):
         module = value.__name__ if isinstance(value, ModuleType) else value.__module__
-        if _is_users(module, getattr(sys.modules.get(module), "__file__", "")):
+        if is_users_module(module, getattr(sys.modules.get(module), "__file__", "")):
             for key in [key for key in vars(value) if not key.startswith("__")]:
                 yield f"{value.__name__}.{key}", value, key
     elif _holds_state(type(value)):
@@ -92,12 +93,6 @@ def _wrapped(value: Any) -> list[object]:
     if isinstance(value, staticmethod | classmethod):
         return [value.__func__]
     return list(value.__bases__) if isinstance(value, type) else [type(value)]
-
-
-def _is_users(module: str | None, file: str | None) -> bool:
-    package = (module or "").partition(".")[0]
-    ours = package == "cladon" or package in sys.stdlib_module_names
-    return package == "__main__" or not (ours or is_installed(file or ""))
 
 
 def _holds_state(kind: type) -> bool:
@@ -168,12 +163,25 @@ def _array(name: str, value: Any) -> list[Part]:
 
 def _generator(name: str, value: Any) -> Part | None:
     source = value.bit_generator if isinstance(value, np.random.Generator) else value
+    read: Callable[[], Any]
+    write: Callable[[Any], object]
     if isinstance(source, np.random.BitGenerator):
-        restore = functools.partial(setattr, source, "state", source.state)
+        read, write = lambda: source.state, functools.partial(setattr, source, "state")
     elif isinstance(source, random.Random) and not isinstance(source, random.SystemRandom):
-        restore = functools.partial(source.setstate, source.getstate())
-    elif isinstance(source, np.random.RandomState) or _is_torch(source, "Generator"):
-        restore = functools.partial(source.set_state, source.get_state())
+        read, write = source.getstate, source.setstate
+    elif isinstance(source, np.random.RandomState):
+        read, write = source.get_state, source.set_state
+    elif _is_torch(source, "Generator"):
+        new = source.get_state().new_tensor
+        read, write = (
+            lambda: source.get_state().tolist(),
+            lambda state: source.set_state(new(state)),
+        )
     else:
         return None
-    return Part(name, lambda: True, restore, is_generator=True)
+    saved: Any = read()
+
+    def has_changed() -> bool:
+        return pickle.dumps(read()) != pickle.dumps(saved)
+
+    return Part(name, has_changed, lambda: write(saved), is_generator=True)

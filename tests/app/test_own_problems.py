@@ -90,6 +90,55 @@ def test_a_scripts_task_can_print_write_a_file_and_use_a_pool_of_its_own(tmp_pat
     assert printed.count("scored") > 20
 
 
+CONFIGURED = {
+    "sim.py": """
+import dataclasses, sys, tempfile
+import numpy as np
+FOLDER = tempfile.mkdtemp(dir=".")
+SCALE, TABLE, DATA, DRAWN, ARGUMENT = 1, {"a": 0.0}, None, np.random.random(), float(sys.argv[1])
+@dataclasses.dataclass
+class Settings:
+    shift: float = 0.0
+class Limits:
+    top = 0
+SETTINGS = Settings()
+def wanted():
+    return SCALE * (TABLE["a"] + DATA.sum() + DRAWN + ARGUMENT + SETTINGS.shift + Limits.top)
+""",
+    "script.py": """
+import functools, logging, cladon, numpy as np, sim
+logging.basicConfig(filename="task.log", level=logging.INFO, format="%(message)s")
+sim.SCALE, sim.TABLE["a"], sim.DATA, sim.SETTINGS.shift, sim.Limits.top = 2, 3.0, np.ones(5), 7, 11
+
+@functools.cache
+def count(n):
+    return n and 1 + count(n - 1)
+
+class Aim(cladon.Task):
+    inputs = outputs = 1
+
+    @functools.cached_property
+    def wanted(self):
+        return sim.wanted() + count(3)
+
+    def score(self, net):
+        logging.info(sim.FOLDER)
+        return net([1])[0] - self.wanted
+
+run = cladon.run(Aim, algorithm={"population": 10}, stop={"generations": 1}, workers=1).best
+assert run.best_fitness == run.network([1])[0] - (sim.wanted() + 3), run.best_fitness
+(folder,) = set(open("task.log").read().split())
+assert folder != sim.FOLDER
+""",
+}
+
+
+def test_the_worker_sees_the_task_as_the_script_has_configured_it(tmp_path):
+    for name, text in CONFIGURED.items():
+        (tmp_path / name).write_text(text)
+    subprocess.run([sys.executable, "script.py", "13"], cwd=tmp_path, check=True)
+
+
 def test_an_edit_to_defaults_that_a_run_uses_is_refused_and_not_ignored(tmp_path):
     def run(population, **changes):
         defaults = {"algorithm": {"population": population}, "stop": {"generations": population}}

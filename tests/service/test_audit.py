@@ -34,7 +34,7 @@ def scores_in(error):
     return [float(text) for text in re.findall(r"-?\d[\d.e-]*\d", error.partition("\n")[0])]
 
 
-@pytest.mark.parametrize("source", ["numpy", "random", "numba", "torch"])
+@pytest.mark.parametrize("source", ["numpy", "random", "numba", "torch", "unseeded"])
 def test_chance_from_a_global_generator_gives_the_run_of_a_task_declared_noisy(audited, source):
     found, declared = (run(audited, "Lucky", source=source, declared=d) for d in (None, True))
     assert (found.digest, found.best_fitness) == (declared.digest, declared.best_fitness)
@@ -58,6 +58,12 @@ def test_chance_that_cannot_be_seeded_gives_a_true_mean_and_is_not_reproducible(
 def test_a_rare_stroke_of_luck_is_not_reported_as_fitness(audited, source):
     found = run(audited, "Lucky", generations=30, source=source, chance=0.01)
     assert found.best_fitness == pytest.approx(unsound.xor(found.network), abs=0.15)
+
+
+def test_a_generator_of_the_tasks_own_is_noticed_even_if_no_score_shows_it(audited):
+    found = run(audited, "Lucky", source="own", chance=1e-9)
+    assert (found.status, found.notes) == ("finished", [])
+    assert "a generator of its own" in found.not_reproducible_because[0]
 
 
 def test_one_global_draw_for_a_whole_batch_is_seeded_for_each_network(audited):
@@ -90,8 +96,9 @@ def test_an_environment_is_seeded_where_it_can_be_and_else_says_so(audited, sour
         ("Running", {"declared": True}, "in Running.outputs_seen."),
         ("ageing", {}, "in evaluated."),
         ("gym", {"env": "Normalized-v0", "max_steps": 200}, "in NormalizeObservation.obs_rms"),
+        ("against_the_record", {}, "Evaluations change RECORD."),
         ("Tournament", {}, "ask and tell loop"),
-        ("Drawn", {"source": "entropy"}, "The set-up draws on chance"),
+        ("Drawn", {"source": "unseeded"}, "The set-up draws on chance"),
     ],
 )
 def test_a_task_that_cannot_be_put_right_is_stopped_early_with_both_scores_and_the_cause(

@@ -15,6 +15,7 @@ import cladon
 POINTS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
 AT_IMPORT = np.random.random()  # noqa: NPY002
 SHARED_GENERATOR = np.random.default_rng(0)
+RECORD = [-9]
 evaluated = 0
 
 
@@ -38,7 +39,8 @@ SOURCES = {
     "random": lambda: random.random(),
     "numba": _compiled_draw,
     "torch": _torch_draw,
-    "entropy": lambda: np.random.default_rng().random(),
+    "unseeded": lambda: np.random.default_rng().random(),
+    "entropy": random.SystemRandom().random,
     "module": lambda: SHARED_GENERATOR.random(),
 }
 
@@ -114,6 +116,12 @@ class Running(cladon.Task):
     def score(self, net):
         self.outputs_seen.append(net([1, 1])[0])
         return self.outputs_seen[-1] - np.mean(self.outputs_seen)
+
+
+@cladon.task(inputs=2, outputs=1)
+def against_the_record(net):
+    RECORD.append(max(RECORD[-1], xor(net)))
+    return xor(net) - RECORD[-2]
 
 
 @cladon.task(inputs=2, outputs=1)
