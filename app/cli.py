@@ -1,5 +1,6 @@
 """The command line: every command, and how errors become an exit status."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -66,3 +67,5 @@ def main() -> None:
     except CladonError as error:
         typer.echo(str(error), err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # or Python would spend up to half a second collecting objects as it exits

@@ -63,5 +63,5 @@ class Verdict(Model):
     recorded: float | None = None
     found: float | None = None  # None if the evaluation failed
     earned: float | None = None  # the champion's fitness on a fresh task
-    detail: Annotated[str, Field(max_length=limits.ERROR_LENGTH)] = ""  # the state, or the error
+    detail: Annotated[str, Field(max_length=limits.ERROR_LENGTH)] = ""  # why it failed
     changing: Annotated[str, Field(max_length=limits.ERROR_LENGTH)] = ""  # what evaluations alter

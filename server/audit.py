@@ -40,10 +40,10 @@ _EXPLANATIONS: dict[Finding, tuple[str, str]] = {
     ),
     "state": (
         "{who} scored {recorded} after other evaluations, and {found} on a freshly set-up task.",
-        "The task carries state from one evaluation to the next, in {detail}. An exported champion"
-        " wouldn't have that state. Reset it at the start of each evaluation, or fix it in advance:"
-        " scale observations by constants and not by running statistics, for example, and shuffle a"
-        " copy of your data.",
+        "The task carries state from one evaluation to the next, in {changing}. An exported"
+        " champion wouldn't have that state. Reset it at the start of each evaluation, or fix it in"
+        " advance: scale observations by constants and not by running statistics, for example, and"
+        " shuffle a copy of your data.",
     ),
     "batch": (
         "{who} scores {recorded} in a batch with others, and {found} alone.",
@@ -155,7 +155,7 @@ class Auditor:
 def explanation(verdict: Verdict, *, resumed: bool) -> str:
     """For a verdict on which the run must stop."""
     seen, cause = _EXPLANATIONS.get(verdict.finding, _EXPLANATIONS["changed"])
-    if verdict.changing and not resumed:
+    if verdict.finding in ("changed", "rounding") and verdict.changing and not resumed:
         cause = _KEEPS_SOMETHING
     who = "The champion" if verdict.of_champion else "One of its networks"
     scores = verdict.recorded, verdict.found
@@ -166,8 +166,6 @@ def explanation(verdict: Verdict, *, resumed: bool) -> str:
         who=who,
         recorded=recorded + of,
         found=found,
-        detail=verdict.detail,
         changing=verdict.changing,
     )
-    fails = verdict.found is None and verdict.finding != "state"
-    return f"{text}\nIt now fails with:\n{verdict.detail}" if fails else text
+    return f"{text}\nIt now fails with:\n{verdict.detail}" if verdict.detail else text

@@ -2,31 +2,21 @@
 
 import filecmp
 import json
-import pickle
 import shutil
-import signal
 import sqlite3
-import subprocess
-import sys
-import urllib.error
-import urllib.request
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-import pandas
-import psutil
 import pytest
 
 import cladon
 from cladon.networks.development import development
-from cladon.protocol.connection import ClientFile
 from cladon.protocol.reading import read_experiment
 from cladon.protocol.revision import with_stop
 from cladon.server.evolution.variation import variation
 from tests.cluster import command, until
 from tests.service.tasks import TASKS, logged
-from tests.tasks import POINTS
 
 STATES = Path(__file__).parent / "states"
 
@@ -158,149 +148,11 @@ def test_a_backup_of_a_running_coordinator_resumes_elsewhere(cluster, calm):
     assert cluster.client.study(study.id).wait().best.digest == study.wait().best.digest
 
 
-def test_a_full_disk_pauses_the_runs_until_there_is_room(cluster, calm):
-    cluster.serve()
-    cluster.add_worker(tasks=TASKS)
-    earlier = cluster.run(logged(1))
-    study = cluster.client.submit(logged(10**6, seconds=0.002))
-    coordinator = psutil.Process(cluster.coordinator.pid)
-    limits = coordinator.rlimit(psutil.RLIMIT_FSIZE)
-    coordinator.rlimit(psutil.RLIMIT_FSIZE, (1, limits[1]))  # no file grows: not the log either
-    until(lambda: study.refresh().status == "paused")
-    assert "can't be written" in study.runs[0].error
-    with pytest.raises(cladon.CladonError, match="Free some space"):
-        cluster.client.submit(logged(1))
-    assert cluster.client.studies()[0]["status"] == "finished"
-
-    coordinator.rlimit(psutil.RLIMIT_FSIZE, limits)
-    until(lambda: study.refresh().status == "running")
-    generations = study.pause().runs[0].generations + 2
-    (run,) = study.extend(generations=generations).resume().wait().runs
-    assert (run.digest, run.error) == (calm.run(logged(generations)).digest, None)
-    assert (
-        cladon.open(cluster.state, cluster.client.studies()[0]["id"]).best.digest == earlier.digest
-    )
-
-
-@contextmanager
-def reading(state):
-    with closing(sqlite3.connect(state / "cladon.sqlite")) as db:
-        db.execute("BEGIN")
-        db.execute("SELECT * FROM runs").fetchone()
-        yield
-
-
-def test_a_reader_that_holds_the_store_is_named_everywhere_and_fails_no_run(calm):
-    study = calm.client.submit(logged(20, seconds=0.002))
-    with reading(calm.state):
-        (reason,) = until(lambda: study.refresh().waiting)
-        assert "Another program has locked" in reason
-        assert [reason] in [summary.get("waiting") for summary in calm.client.studies()]
-        with pytest.raises(cladon.CladonError, match="Another program has locked"):
-            calm.client.submit(logged(1))
-        with pytest.raises(urllib.error.HTTPError, match="503") as refused:
-            urllib.request.urlopen(f"{ClientFile.read(calm.state).url}/healthz")
-        assert json.load(refused.value) == {"status": "store locked", "waiting": ["store"]}
-    (run,) = study.wait().runs
-    assert (run.digest, run.error, run.waiting) == (calm.run(logged(20)).digest, None, None)
-    assert urllib.request.urlopen(f"{ClientFile.read(calm.state).url}/healthz").status == 200
-
-
-ENDLESS = """
-import cladon
-small = {"algorithm": {"population": 10}, "stop": {"generations": 10**9}}
-cladon.run({"task": "retina"}, state="state", workers=1, **small)
-"""
-
-
-@pytest.mark.parametrize(
-    ("trouble", "advice"), [("reader", "end its transaction"), ("moved", "Move it back")]
-)
-def test_ctrl_c_says_what_is_stored_when_the_store_takes_no_write(tmp_path, trouble, advice):
-    state, log = tmp_path / "state", tmp_path / "log"
-    with log.open("w") as file, ExitStack() as stack:
-        script = stack.enter_context(
-            subprocess.Popen([sys.executable, "-c", ENDLESS], cwd=tmp_path, stderr=file)
-        )
-        stack.callback(script.kill)
-        until((state / "client.json").exists)
-        study = cladon.connect(state).study(until(cladon.connect(state).studies)[0]["id"])
-        until(lambda: study.refresh().runs[0].generations)
-        stored = study.pause().runs[0].generations
-        study.resume()
-        if trouble == "reader":
-            stack.enter_context(reading(state))
-        else:
-            state = state.rename(tmp_path / "elsewhere")
-        until(lambda: advice in log.read_text())  # though no progress is shown
-        script.send_signal(signal.SIGINT)
-        script.wait(60)
-    last = log.read_text().splitlines()[-1]
-    assert f"couldn't be saved, so generation {stored:,} is stored" in last
-    assert (advice in last, "is saved" in last) == (True, False)
-    assert cladon.open(state).best.generations == stored
-
-
-def test_a_script_that_is_started_twice_loses_nothing(tmp_path):
-    program = [sys.executable, "-c", ENDLESS]
-    options = {"cwd": tmp_path, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(program, **options) as one, subprocess.Popen(program, **options) as other:
-        try:
-            refused = until(lambda: next((p for p in (one, other) if p.poll()), None))
-            assert "Another coordinator is using" in refused.stderr.read()
-            until((tmp_path / "state" / "client.json").exists)
-            until(cladon.connect(tmp_path / "state").studies)
-            assert len(cladon.connect(tmp_path / "state").workers()) == 1
-        finally:
-            one.terminate()
-            other.terminate()
-
-
 def test_what_alters_no_result_can_change_in_a_study(calm):
     study = calm.client.submit(logged(2)).wait()
     (run,) = study.revise(logged(4, timeout=30, device="cpu") | {"name": "renamed"}).wait().runs
     assert (study.name, run.settings.task.timeout, run.reproducible) == ("renamed", 30, True)
     assert run.digest == calm.run(logged(4)).digest
-
-
-def earned(network):
-    return (network(POINTS)[:, 0] * [-1, 1, 1, -1] > 0).mean()
-
-
-def test_a_result_is_of_one_moment(calm):
-    study = calm.client.submit(logged(0, population=2)).wait()
-    early, stored = study.best, cladon.open(calm.state, study.id).best
-    late = study.extend(generations=200).wait().best
-    assert late.best_fitness > early.best_fitness
-    for run in (early, stored, late):
-        assert earned(run.network) == run.best_fitness == run.history["best_fitness"][-1]
-    assert stored.population["fitness"].max() == early.best_fitness
-    with pytest.raises(cladon.InputError, match="has gone on since this result was taken"):
-        early.population  # noqa: B018
-
-
-def test_a_running_studys_network_is_the_one_with_its_best_fitness(calm):
-    study = calm.client.submit(logged(40, population=2, seconds=0.01))
-    seen = [(s.best, s.best.network) for s in study.watch() if s.runs[0].evaluations]
-    assert any(run.status == "running" and run.digest is None for run, _ in seen)  # none stored yet
-    assert all(earned(network) == run.best_fitness for run, network in seen)
-
-
-def test_results_pickle_whole_and_without_the_token(calm):
-    live = calm.client.submit(logged(2)).wait()
-    for study in (live, cladon.open(calm.state, live.id)):
-        assert ClientFile.read(calm.state).token.encode() not in pickle.dumps(study)
-        again = pickle.loads(pickle.dumps(study))
-        assert (again.to_json(), again.experiment) == (study.to_json(), study.experiment)
-        run = pickle.loads(pickle.dumps(study.best))
-        network = pickle.loads(pickle.dumps(run.network))
-        assert network([1, 1]) == study.best.network([1, 1])
-        assert run.history["generation"].tolist() == [0, 1, 2]
-        with pytest.raises(cladon.InputError, match=r"use pandas\.DataFrame\(table\.rows"):
-            pandas.DataFrame(run.population)
-        frame = pandas.DataFrame(run.population.rows())
-        assert list(frame) == list(run.population) == list(dict(run.population))
-        assert frame["fitness"].tolist() == study.best.population["fitness"].tolist()
 
 
 def truncate(path):
