@@ -28,10 +28,6 @@ from cladon.workers.setups import flush_files
 from cladon.workers.tracebacks import explain
 
 
-class _Stopped(BaseException):
-    """The supervisor wants this process to end in mid-job. No `except Exception` catches it."""
-
-
 class _Compilations(event.Listener):  # type: ignore[misc]
     def on_start(self, _: object) -> None:
         clock.note_compilation(1)
@@ -99,7 +95,9 @@ def _die_with_supervisor(lifeline: int) -> None:
 
 
 def _stop(*_: object) -> None:
-    raise _Stopped
+    """In mid-job. An exception wouldn't do, as the task or a `__del__` might swallow it."""
+    flush_files()
+    os._exit(0)
 
 
 def _after_fork() -> None:
@@ -128,11 +126,8 @@ def main(descriptors: list[int], device: str, locations: list[str]) -> None:
     sys.breakpointhook = _refuse_breakpoint
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
-    with contextlib.suppress(EOFError, ConnectionError, _Stopped):
-        signal.signal(signal.SIGTERM, _stop)
-        try:
-            serve(Connection(channel), device, locations)
-        finally:
-            signal.signal(signal.SIGTERM, signal.SIG_IGN)
-            flush_files()
+    signal.signal(signal.SIGTERM, _stop)
+    with contextlib.suppress(EOFError, ConnectionError):
+        serve(Connection(channel), device, locations)
+    flush_files()
     gc.freeze()  # or Python would spend half a second collecting numba's objects as it exits

@@ -102,5 +102,5 @@ def flush_files() -> None:
     """Write out every open file's buffer."""
     for each in gc.get_objects():
         if issubclass(type(each), io.TextIOWrapper | io.BufferedWriter | io.BufferedRandom):
-            with contextlib.suppress(OSError, ValueError):
+            with contextlib.suppress(OSError, ValueError, RuntimeError):  # closed, or in mid-write
                 each.flush()

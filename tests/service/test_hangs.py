@@ -86,10 +86,11 @@ def test_a_batch_that_hangs_loses_only_the_genome_at_fault(served, one_hang):
     assert (hung.status, hung.failed_evaluations) == ("finished", 1)
 
 
-def test_the_default_limit_ends_a_hang_and_spares_a_slow_evaluation(served, one_hang):
+def test_the_default_limit_ends_a_hang_and_spares_a_slow_evaluation(served, one_hang, tmp_path):
     slow = served.run(own("Sticky", seconds=0.5, **one_hang))
     assert (slow.failed_evaluations, slow.seconds > 1) == (0, True)
-    hung = served.run(own("Sticky", **one_hang))
+    hung = served.run(own("Sticky", log=str(tmp_path / "log"), **one_hang))
+    assert (tmp_path / "log").read_text() == "last words"
     assert (hung.status, hung.failed_evaluations, hung.reproducible) == ("finished", 1, False)
     assert "took over 3 s" in hung.error
     assert f"line {line_of('# the line')}" in hung.error

@@ -21,13 +21,16 @@ class Sticky(cladon.Task):
 
     inputs, outputs = 2, 1
 
-    def setup(self, how="sleep", below=-0.7, seconds=1000):
+    def setup(self, how="sleep", below=-0.7, seconds=1000, log=None):
         self.how, self.below, self.seconds = how, below, seconds
+        self.log = log and Path(log).open("a")  # noqa: SIM115 - left for Cladon to flush
         if how == "setup":
             time.sleep(seconds)  # the line of the set-up
 
     def score(self, net):
         if _xor(net) < self.below and self.expected:
+            if self.log:
+                self.log.write("last words")
             deadline = time.monotonic() + self.seconds
             while time.monotonic() < deadline:
                 (time.sleep if self.how == "sleep" else ctypes.PyDLL(None).sleep)(1)  # the line
