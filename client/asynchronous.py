@@ -54,18 +54,18 @@ class AsyncStudy(RemoteStudy):
             audit: Also check finished runs against the task as it is now.
             rescore: Score every run's population again under the task as it is now, and go on.
         """
-        await self._before_it_goes_on()
+        await self._fetch_champions()
         resuming = self._http.resume(self.id, timeout=timeout, audit=audit, rescore=rescore)
         return self._update(await resuming)
 
     async def extend(self, **stop: float | None) -> Self:
         """Go on under those keys of `stop`, as `generations=5000`. None lifts a limit."""
-        await self._before_it_goes_on()
+        await self._fetch_champions()
         return self._update(await self._http.extend(self.id, stop))
 
     async def revise(self, experiment: Source) -> Self:
         """Go on under an experiment that differs only in its stop, name, timeout or device."""
-        await self._before_it_goes_on()
+        await self._fetch_champions()
         return self._update(await self._http.revise(self.id, experiment))
 
     async def delete(self) -> None:

@@ -53,18 +53,18 @@ class LiveStudy(RemoteStudy):
             audit: Also check finished runs against the task as it is now.
             rescore: Score every run's population again under the task as it is now, and go on.
         """
-        finish(self._before_it_goes_on())
+        finish(self._fetch_champions())
         resuming = self._http.resume(self.id, timeout=timeout, audit=audit, rescore=rescore)
         return self._update(finish(resuming))
 
     def extend(self, **stop: float | None) -> Self:
         """Go on under those keys of `stop`, as `generations=5000`. None lifts a limit."""
-        finish(self._before_it_goes_on())
+        finish(self._fetch_champions())
         return self._update(finish(self._http.extend(self.id, stop)))
 
     def revise(self, experiment: Source) -> Self:
         """Go on under an experiment that differs only in its stop, name, timeout or device."""
-        finish(self._before_it_goes_on())
+        finish(self._fetch_champions())
         return self._update(finish(self._http.revise(self.id, experiment)))
 
     def delete(self) -> None:

@@ -35,7 +35,7 @@ class RemoteStudy(Study):
             self._recent = finish(self._http.recent_champions(self.id))
         return champion_of(run, self._recent.get(run["id"], ()))
 
-    async def _before_it_goes_on(self) -> None:
+    async def _fetch_champions(self) -> None:
         """Fetch the champions, so that a run that someone has kept still gives its own."""
         self.__dict__.pop("experiment", None)
         self._recent = await self._http.recent_champions(self.id)

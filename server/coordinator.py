@@ -42,7 +42,7 @@ class Coordinator:
 
     async def stop(self) -> None:
         """Save every active run, to go on at the next start. `unsaved` tells of any that failed."""
-        self.stopping, self.unsaved = True, []
+        self.stopping = True
         await asyncio.gather(*(self.halt(study, "queued") for study in self.live.values()))
 
     async def halt(self, study: Study, phase: Phase) -> None:

@@ -82,7 +82,7 @@ class Run:
         phase: Phase = "failed"
         error, bad_input = None, False
         try:
-            phase = await self._see_through()
+            phase = await self._plan_and_evolve()
         except (RunFailedError, InputError) as failure:
             error, bad_input = str(failure), isinstance(failure, InputError)
         except StoreError:
@@ -115,10 +115,10 @@ class Run:
         )
         self._dispatcher.scheduler.open(self._order)
 
-    async def _see_through(self) -> Phase:
+    async def _plan_and_evolve(self) -> Phase:
         status, experiment = self.stored, self._experiment
-        stored = await self._patiently(Store.plan, status["id"])
-        saved = await self._patiently(Store.state, status["id"])
+        stored = await self._call_store(Store.plan, status["id"])
+        saved = await self._call_store(Store.state, status["id"])
         rescore = status.get("pending") == "rescore" and stored is not None
         if stored and not rescore:
             plan = replanning.resumed(experiment, status["treatment"], stored)
@@ -133,12 +133,12 @@ class Run:
         try:
             return await self._evolve(plan, saved, status, rescore=rescore)
         except TaskIsNoisyError as found:
-            assert self._progress
             self._log.info("task is noisy", generation=found.generation)
             plan, status, keep = replanning.as_noisy(plan, self._current("running"), found)
-            saved = (await asyncio.to_thread(self._progress.checkpoint))[0].state if keep else None
+            saved = None
             if keep:
                 await self._save("running")  # with the history so far
+                saved = await self._call_store(Store.state, status["id"])
         self._dispatcher.close_order(self._order)  # and with it, all that is out under the old plan
         self._proven = True
         self._open_order()
@@ -153,7 +153,7 @@ class Run:
         self._progress, order.canary = progress, progress.canary
         only_audits = status.get("pending") == "audit"
         if only_audits:
-            progress.arrays = await self._patiently(Store.arrays, status["id"])
+            progress.arrays = await self._call_store(Store.arrays, status["id"])
         mail: list[Answered | Blamed] = []
         saved_at = self._ticked = time.monotonic()
         unsaved, known = False, None
@@ -239,13 +239,13 @@ class Run:
             checkpoint, status["digest"] = await asyncio.to_thread(self._progress.checkpoint)
         if checkpoint or phase in ("finished", "failed"):
             status.pop("pending", None)
-        await self._patiently(Store.save, [status], checkpoint)
+        await self._call_store(Store.save, [status], checkpoint)
         if self._progress:
             self._progress.saved()
         self.stored = status
         self._publish(status)
 
-    async def _patiently(
+    async def _call_store(
         self,
         method: Callable[Concatenate[Store, Arguments], Answer],
         *args: Arguments.args,

@@ -4,15 +4,15 @@ import numpy as np
 
 from cladon.protocol.audit import MEAN_TRIALS, AuditRequest, Verdict
 from cladon.protocol.table import Array, concatenate
+from cladon.workers.audit_scorer import AuditScorer, scores_in
 from cladon.workers.diagnosis import diagnose
 from cladon.workers.generators import global_states
-from cladon.workers.rescoring import Rescorer, scores_in
-from cladon.workers.state import snapshot
+from cladon.workers.task_state import snapshot
 
 _SEEDS_IF_DRAWING = 16  # for each individual, when a task draws from the global generators
 
 
-def audit(scorer: Rescorer, request: AuditRequest) -> Verdict:
+def audit(scorer: AuditScorer, request: AuditRequest) -> Verdict:
     if request.fresh:
         scorer.set_up_anew()
     if request.varies:
@@ -37,7 +37,7 @@ def audit(scorer: Rescorer, request: AuditRequest) -> Verdict:
     return Verdict(finding="sound" if exact else "inexact")
 
 
-def _on_a_mismatch(scorer: Rescorer, request: AuditRequest) -> Verdict:
+def _on_a_mismatch(scorer: AuditScorer, request: AuditRequest) -> Verdict:
     if verdict := diagnose(scorer):
         return verdict.model_copy(update={"earned": scorer.earned()})
     if request.confirmed:
@@ -45,7 +45,7 @@ def _on_a_mismatch(scorer: Rescorer, request: AuditRequest) -> Verdict:
     return scorer.drift(request.confirmed, MEAN_TRIALS) or Verdict(finding="chance")
 
 
-def _on_other_seeds(scorer: Rescorer, count: int, draws: bool) -> Verdict | None:
+def _on_other_seeds(scorer: AuditScorer, count: int, draws: bool) -> Verdict | None:
     """For the champion. A task that draws from the global generators gets a closer look."""
     rows = np.zeros(count, np.int64)
     if draws:
@@ -59,7 +59,7 @@ def _on_other_seeds(scorer: Rescorer, count: int, draws: bool) -> Verdict | None
     return Verdict(finding="seed") if scorer.is_beyond_rounding(differs) else None
 
 
-def _advances_a_generator(scorer: Rescorer) -> bool:
+def _advances_a_generator(scorer: AuditScorer) -> bool:
     """Whether one of the task's own is in another state each time that the same trial ends."""
     if not any(part.is_generator for part in snapshot(scorer.task, arrays=False)):
         return False

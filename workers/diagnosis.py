@@ -7,8 +7,8 @@ import numpy as np
 
 from cladon.protocol.audit import Finding, Verdict
 from cladon.protocol.table import Array
-from cladon.workers.rescoring import Rescorer, scores_in
-from cladon.workers.state import Part, snapshot
+from cladon.workers.audit_scorer import AuditScorer, scores_in
+from cladon.workers.task_state import Part, snapshot
 
 _REPLAYS = 8  # that must all match, so that chance can't pass for state
 _SUSPECTS = 30  # parts of the state that are tried one by one, to name the cause
@@ -16,7 +16,7 @@ _SEARCH_SECONDS = 2  # in which to look for a rare difference, beyond the first 
 _NUDGES = (1e-7, -1e-7, 1e-6, -1e-6, 1e-5, -1e-5, 1e-4, -1e-4, 1e-3, -1e-3)  # of the weights
 
 
-def diagnose(scorer: Rescorer) -> Verdict | None:
+def diagnose(scorer: AuditScorer) -> Verdict | None:
     """The cause, or None if it is chance."""
     scorer.set_up_anew()
     parts = snapshot(scorer.task)
@@ -31,7 +31,7 @@ def diagnose(scorer: Rescorer) -> Verdict | None:
     return verdict and verdict.model_copy(update={"changing": changing})
 
 
-def _cause_of_steady_scores(scorer: Rescorer, alone: Array) -> Verdict | None:
+def _cause_of_steady_scores(scorer: AuditScorer, alone: Array) -> Verdict | None:
     """Each individual gets the scores in `alone` every time that it is scored by itself."""
     together, again = (scores_in(scorer.evaluate(scorer.rows)) for _ in range(2))
     if scorer.differ(together, again).any():
@@ -54,7 +54,7 @@ def _cause_of_steady_scores(scorer: Rescorer, alone: Array) -> Verdict | None:
     return scorer.verdict(finding, scorer.recorded, alone, mismatches)
 
 
-def _carried_state(scorer: Rescorer, parts: Sequence[Part], rounds: Array) -> Verdict | None:
+def _carried_state(scorer: AuditScorer, parts: Sequence[Part], rounds: Array) -> Verdict | None:
     """Scores have varied over those rounds. It is state if putting that back repeats them.
 
     It is chance if putting back the task's generators is enough, or if nothing is.

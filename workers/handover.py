@@ -1,6 +1,6 @@
 """How the embedded launcher gives its own worker the tasks of a script or notebook.
 
-This is the only place where Cladon pickles. A parcel goes down a pipe to the launcher's child,
+Cladon unpickles nothing but this parcel. It goes down a pipe to the launcher's child,
 which keeps it in a private temporary folder for its processes: never over the network.
 """
 

@@ -13,12 +13,12 @@ from cladon.protocol.errors import CladonError, InputError, OptionError
 from cladon.protocol.messages import Cause, Done, Failed, Job
 from cladon.protocol.plan import Plan
 from cladon.workers.audit import audit
+from cladon.workers.audit_scorer import AuditScorer
 from cladon.workers.catalog import Catalog
 from cladon.workers.clock import clock
 from cladon.workers.devices import device_fault
 from cladon.workers.evaluation import Evaluator
 from cladon.workers.forks import exit_if_child
-from cladon.workers.rescoring import Rescorer
 from cladon.workers.returns import real_number
 from cladon.workers.setups import OtherTaskError, Setups
 from cladon.workers.task import Findings
@@ -99,7 +99,7 @@ class Jobs:
         fields: dict[str, object] = {}
         if job.audit:
             plan = Plan.model_validate_json(job.plan)
-            scorer = Rescorer(plan, job.rows, functools.partial(self.setups.evaluator, job))
+            scorer = AuditScorer(plan, job.rows, functools.partial(self.setups.evaluator, job))
             fields["verdict"] = audit(scorer, job.audit)
         elif job.kind == "finalize":
             fields = _finalize(self.setups.evaluator(job), job)

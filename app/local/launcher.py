@@ -146,9 +146,10 @@ class Launcher:
         for role, child in self.children.items():
             with self._answers[role], child, contextlib.suppress(subprocess.TimeoutExpired):
                 try:
-                    if child.wait(_SECONDS_TO_SAVE) >= 0 and role == "coordinator":
-                        self.unsaved = self._last_error(role) or (
-                            self.unsaved if child.returncode else None
-                        )
+                    status = child.wait(_SECONDS_TO_SAVE)
+                    if role == "coordinator" and status == 0:
+                        self.unsaved = None
+                    elif role == "coordinator" and status > 0:
+                        self.unsaved = self._last_error(role) or self.unsaved
                 finally:
                     child.kill()

@@ -158,9 +158,10 @@ class Scheduler:
         """Where its processes are with overdue leases, by those leases' numbers."""
         worker.stuck = {id: lease for id, lease in worker.leases.items() if str(id) in places}
         for id, lease in worker.stuck.items():
-            lease.order.stuck[id] = lease.work.kind, worker.info.name, places[str(id)]
-            if not lease.wanted:  # its copy has answered, so the run doesn't wait for it
-                del lease.order.stuck[id]
+            if lease.wanted:
+                lease.order.stuck[id] = lease.work.kind, worker.info.name, places[str(id)]
+            else:  # its copy has answered, so the run doesn't wait for it
+                lease.order.stuck.pop(id, None)
         if worker.has_room:
             self._idle.setdefault(worker.id, worker)
 

@@ -22,7 +22,7 @@ STANDARD_ERRORS = 5  # by which a noisy champion's mean may be off
 _ATTEMPTS = 8  # at an evaluation that fails, since a passing error is no finding
 
 
-class Rescorer:
+class AuditScorer:
     def __init__(self, plan: Plan, rows: Table, evaluator: Callable[[bool], Evaluator]) -> None:
         """`rows` has the champion first, with its recorded results, or NaN if there are none.
 
