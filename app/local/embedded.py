@@ -95,7 +95,8 @@ def _stored_study(
 ) -> LiveStudy | None:
     """The folder's study of this experiment, going again under the experiment's stop."""
     changes: list[str] = []
-    for summary in client.studies():
+    # Its name may have changed, but a study that has that name comes first.
+    for summary in sorted(client.studies(), key=lambda one: one["name"] != experiment.name):
         study = client.study(summary["id"])
         changes = differences(study.experiment, experiment)
         if not changes:

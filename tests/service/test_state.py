@@ -113,6 +113,16 @@ def test_running_a_folder_again_under_a_later_stop_extends_it(tmp_path, calm):
     assert second.best.digest == calm.run(small, stop={"generations": 5}).digest
 
 
+def test_of_two_studies_that_differ_only_in_name_a_run_resumes_its_own(cluster):
+    small = {"task": "retina", "algorithm": {"population": 10}, "stop": {"generations": 1}}
+    cluster.serve()
+    ids = [cluster.client.submit(small, name=name).pause().id for name in ("one", "other")]
+    cluster.coordinator.terminate()
+    cluster.coordinator.wait()
+    assert cladon.run(small, name="other", state=cluster.state, workers=1).id == ids[1]
+    assert cladon.open(cluster.state, ids[0]).name == "one"
+
+
 def test_one_key_makes_one_study(calm):
     first, again = (calm.client.submit(logged(1), key="ключ 1") for _ in range(2))
     assert first.id == again.id != calm.client.submit(logged(1), key="ключ 2").id
